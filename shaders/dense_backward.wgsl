@@ -1,0 +1,22 @@
+// input_deltas = (output_deltas * weights) where inputs > 0
+// On the tile core: rows are the batch, columns the layer's inputs.
+
+alias Args = Dense;
+
+fn load_a(i: u32, k: u32) -> mat4x4f {
+    return transpose(load_block(args.output_deltas, i, k));
+}
+
+fn load_b(k: u32, j: u32) -> mat4x4f {
+    return load_block(args.weights, k, j);
+}
+
+fn store_c(i: u32, j: u32, c: mat4x4f, a_sums: vec4f) {
+    finish_backward(args, i, j, c);
+}
+
+@compute @workgroup_size(TILE_THREADS)
+fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
+    enter_network(group.z);
+    multiply_tile(group.xy, thread, 0u, args.output_deltas.quads);
+}

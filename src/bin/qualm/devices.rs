@@ -1,0 +1,44 @@
+//! `qualm devices`
+
+use anyhow::{Result, ensure};
+use qualm::Device;
+use qualm::check::{KERNELS, TOLERANCE};
+
+use crate::flags::DeviceFlag;
+use crate::print;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    device: DeviceFlag,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let adapters = Device::adapters();
+    for adapter in &adapters {
+        print(format!(
+            "{} on {}: {:?}, {} {}",
+            adapter.name, adapter.backend, adapter.device_type, adapter.driver, adapter.driver_info
+        ))?;
+    }
+    print(Device::cpu())?;
+
+    let device = args.device.open_to_test()?;
+    print(format!("\nEach kernel's largest error on {device}, against its CPU twin:"))?;
+    let mut failures = 0;
+    for kernel in KERNELS {
+        let errors = kernel.awkward.iter().map(|&shape| kernel.case(shape).error_on(&device));
+        let worst = errors.collect::<Result<Vec<_>, _>>()?.into_iter().fold(0.0, f32::max);
+        failures += usize::from(worst > TOLERANCE);
+        print(format!(
+            "  {:<22}{worst:>8.1e}  {}",
+            kernel.name,
+            if worst > TOLERANCE { "WRONG" } else { "ok" }
+        ))?;
+    }
+    ensure!(
+        failures == 0,
+        "{failures} kernels are wrong on this adapter; use --device cpu, or update its driver"
+    );
+    Ok(())
+}

@@ -1,0 +1,192 @@
+//! Training and calibrating a regressor.
+
+use std::ops::Range;
+
+use super::defaults::Defaults;
+use super::grid::Curve;
+use super::{
+    HeldOutIntervals, KNOTS, MAX_TARGETS, REALTIME_KNOTS, Regressor, RegressorOptions, Target, TargetScale,
+};
+use crate::conformal::Scores;
+use crate::data::{Encoding, Fold, Holdout, Split, hash};
+use crate::error::ensure;
+use crate::kernel::random::{derive, unit_interval};
+use crate::kernel::{Levels, Storage, loss::Pinball};
+use crate::model::Core;
+use crate::network::Architecture;
+use crate::train::{self, Job, Recipe, RowFormat};
+use crate::{Device, Result, Rows};
+
+/// The most rows of one fold that calibrate.
+const MAX_CALIBRATION_ROWS: usize = 50_000;
+
+impl Regressor {
+    /// Trains on `inputs` and `targets`, which have a row each for every example, and calibrates on
+    /// rows that it holds out. A NaN target is missing, and left out.
+    pub fn fit(device: &Device, inputs: Rows, targets: Rows, options: &RegressorOptions) -> Result<Self> {
+        let (training, count) = (&options.training, targets.columns());
+        inputs.validate("input", false)?;
+        targets.validate("target", true)?;
+        ensure!(
+            inputs.len() == targets.len(),
+            Data,
+            "there are {} rows of inputs but {} of targets",
+            inputs.len(),
+            targets.len()
+        );
+        ensure!(count <= MAX_TARGETS, Data, "a regressor takes up to {MAX_TARGETS} targets, not {count}");
+        training.validate(inputs.len())?;
+
+        let target_key = |row| targets.row(row).any(f64::is_finite).then(|| hash(targets.bytes(row)));
+        let usable = (0..targets.len()).filter(|&row| targets.row(row).any(f64::is_finite)).count();
+        let defaults = Defaults::new(usable, inputs.columns(), options);
+        let split = Split::new(&Holdout::new(inputs, &target_key, training), defaults.folds)?;
+
+        let known = |column| targets.column(column).filter(|value| value.is_finite());
+        let present: Vec<usize> = (0..count).map(|column| known(column).count()).collect();
+        if let Some(column) = present.iter().position(|&rows| rows == 0) {
+            return Err(crate::Error::Data(format!("target {} has no values", column + 1)));
+        }
+        let present: usize = present.iter().sum();
+        let scale = |column| {
+            if options.plain {
+                TargetScale::plain(known(column))
+            } else {
+                TargetScale::adapted(known(column))
+            }
+        };
+        let scales: Vec<TargetScale> = (0..count).map(scale).collect();
+        let encoding = Encoding::fit(inputs, defaults.ramps);
+
+        let (features, levels) =
+            (encoding.width(), if options.plain { Levels::Uniform } else { Levels::Tails });
+        let architecture = Architecture::dense(features + 1, &defaults.hidden, count);
+        let storage = if training.half_precision { Storage::Halves } else { Storage::Floats };
+        let job = Job {
+            recipe: Recipe {
+                levels,
+                dropout: defaults.dropout,
+                ..Recipe::new(
+                    architecture,
+                    Pinball { tail_weight: defaults.tail_weight },
+                    defaults.batch_size,
+                )
+            },
+            format: RowFormat {
+                features,
+                storage,
+                targets: count,
+                targets_present: present as f32 / usable as f32,
+            },
+            split: &split,
+            steps: defaults.steps,
+            candidates: defaults.candidates,
+            anneal: !options.plain,
+        };
+        let (ensemble, mut report, device) = train::fit(device, &job, training, |row, values| {
+            encoding.encode(inputs, row, values);
+            for (column, (scale, value)) in scales.iter().zip(&mut values[features..]).enumerate() {
+                *value = scale
+                    .to_network(targets.get(row, column), unit_interval(derive(row as u32, column as u32)));
+            }
+        })?;
+        report.missing_targets = targets.len() * count - present;
+
+        let knots = if training.realtime { &REALTIME_KNOTS[..] } else { &KNOTS };
+        let mut model = Self::uncalibrated(Core::new(encoding, ensemble, report), levels, knots, scales);
+        model.calibrate(&device, inputs, targets, &split, !options.plain)?;
+        Ok(model)
+    }
+
+    pub(crate) fn uncalibrated(core: Core, levels: Levels, knots: &[f64], scales: Vec<TargetScale>) -> Self {
+        let targets =
+            scales.into_iter().map(|scale| Target { scale, reaches: None, held_out: None }).collect();
+        Self { core, levels, knots: knots.to_vec(), targets }
+    }
+
+    /// Fits the certificates and, if `conformal`, the intervals, and measures those on the stopping rows.
+    pub(crate) fn calibrate(
+        &mut self,
+        device: &Device,
+        inputs: Rows,
+        targets: Rows,
+        split: &Split,
+        conformal: bool,
+    ) -> Result<()> {
+        self.core.certify(device, inputs, split, Some(self.levels.input(0.5)))?;
+        let curves = |part: fn(&Fold) -> &Range<usize>, limit| {
+            self.held_out_curves(device, inputs, targets, split, part, limit)
+        };
+        let calibration = curves(|fold| &fold.calibration, MAX_CALIBRATION_ROWS)?;
+        let stopping = if split.folds[0].stopping == split.folds[0].calibration {
+            None
+        } else {
+            Some(curves(|fold| &fold.stopping, MAX_CALIBRATION_ROWS)?)
+        };
+
+        let mut calibrated = self.targets.clone();
+        for (column, target) in calibrated.iter_mut().enumerate() {
+            let reach = |(curve, value): &(Curve, f64)| {
+                curve.reach_of(target.scale.nearest_output(*value, curve.median)) as f32
+            };
+            // Rounded up, so that a row which ties with the threshold is covered.
+            let reaches = Scores::new(calibration[column].iter().map(reach).map(f32::next_up));
+            target.reaches = conformal.then_some(reaches);
+            target.held_out = target.measure(&stopping.as_ref().unwrap_or(&calibration)[column]);
+        }
+        self.targets = calibrated;
+        Ok(())
+    }
+
+    /// For each target, the curve and the true value of held-out rows, from networks that never saw them.
+    fn held_out_curves(
+        &self,
+        device: &Device,
+        inputs: Rows,
+        targets: Rows,
+        split: &Split,
+        part: fn(&Fold) -> &Range<usize>,
+        limit: usize,
+    ) -> Result<Vec<Vec<(Curve<'_>, f64)>>> {
+        let count = self.targets.len();
+        let mut curves: Vec<Vec<_>> = (0..count).map(|_| Vec::new()).collect();
+        for (member, fold) in split.folds.iter().enumerate() {
+            let rows = split.sample(part(fold), limit);
+            self.core.with_members(member..member + 1).for_each_block(
+                device,
+                inputs,
+                &rows,
+                &self.level_inputs(&self.knots),
+                |evaluator, block| {
+                    let outputs = evaluator.outputs()?;
+                    for (index, &row) in rows[block].iter().enumerate() {
+                        for (column, value) in
+                            targets.row(row).enumerate().filter(|(_, value)| value.is_finite())
+                        {
+                            let output =
+                                |pass: usize| outputs[(pass * evaluator.capacity + index) * count + column];
+                            curves[column].push((Curve::new(&self.knots, output), value));
+                        }
+                    }
+                    Ok(())
+                },
+            )?;
+        }
+        Ok(curves)
+    }
+}
+
+impl Target {
+    fn measure(&self, rows: &[(Curve, f64)]) -> Option<HeldOutIntervals> {
+        let level = 0.95;
+        let reach = self.reach(level).ok().filter(|_| !rows.is_empty())?;
+        let (mut covered, mut width) = (0.0, 0.0);
+        for (curve, value) in rows {
+            let [lower, upper] =
+                [-reach, reach].map(|position| self.scale.to_target(curve.value_at(position)));
+            covered += f64::from(u8::from((lower..=upper).contains(value)));
+            width += (upper - lower) / rows.len() as f64;
+        }
+        Some(HeldOutIntervals { level, coverage: covered / rows.len() as f64, width: width.min(f64::MAX) })
+    }
+}
