@@ -8,7 +8,7 @@ use naga::back::{hlsl, msl, pipeline_constants, spv};
 use qualm::check::{Case, TOLERANCE, cases};
 use qualm::kernel::{Launch, Tiling};
 
-const TILINGS: [Tiling; 2] = [Tiling::Small, Tiling::Large];
+const TILINGS: [Tiling; 3] = [Tiling::Small, Tiling::Large, Tiling::Software];
 
 #[test]
 fn every_kernel_matches_its_twin() {

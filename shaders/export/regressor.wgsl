@@ -13,13 +13,13 @@ fn qualm_at_level(features: QualmValues, level_input: f32) -> QualmValues {
     return values;
 }
 
-// A target has two quads: centre, spread, bend and reach; then floor, ceiling and whether it is whole.
+// A target has two quads: centre, spread, bend and reach; then floor and ceiling.
 fn qualm_to_target(index: u32, output: f32) -> f32 {
     let scale = qualm_weights[QUALM_CALIBRATION + 2u * index];
     let bounds = qualm_weights[QUALM_CALIBRATION + 2u * index + 1u];
     let bent = sinh(clamp(scale.z * output, -60.0, 60.0)) / max(scale.z, 1e-30);
     let value = scale.x + scale.y * select(output, bent, scale.z > 0.0);
-    return clamp(select(value, round(value), bounds.z > 0.0), bounds.x, bounds.y);
+    return clamp(value, bounds.x, bounds.y);
 }
 
 // How far each target's interval reaches from the median on one side (-1 or 1). A running maximum

@@ -71,7 +71,7 @@ impl Certificates {
         features.validate("feature", false)?;
         training.validate(features.len())?;
         let split = Split::new(&Holdout::new(features, &|_| Some(0), training), 1)?;
-        let encoding = features.image.map_or_else(|| Encoding::fit(features, 0), Encoding::Pixels);
+        let encoding = Encoding::fit(features);
         let rows = split.sample(&split.folds[0].training, Core::certificate_rows(width));
         let scaled = encoding.encode_all(features, rows.iter().copied(), width);
 

@@ -4,16 +4,14 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::defaults::Defaults;
 use super::predict::{most_probable, set, surprise};
 use super::{Classifier, ClassifierOptions, HeldOutClasses, Objective};
 use crate::conformal::Scores;
 use crate::data::{Encoding, Fold, Holdout, Split};
 use crate::error::ensure;
-use crate::kernel::{Storage, loss::Softmax};
+use crate::kernel::Levels;
 use crate::model::Core;
-use crate::network::{Architecture, ImageShape};
-use crate::train::{self, Job, Recipe, RowFormat};
+use crate::train::{Job, Settings};
 use crate::{Device, Labels, Result, Rows};
 
 /// The most held-out logits that are kept at once.
@@ -46,56 +44,31 @@ impl Classifier {
         }
 
         let usable = labels.classes.iter().flatten().count();
-        let defaults = Defaults::new(usable, inputs, classes, options);
+        let mut settings = match inputs.image {
+            Some(shape) => Settings::for_images(usable, shape, options.convolutions.as_deref(), training),
+            None => Settings::for_table(usable, Some(classes), training),
+        };
+        settings.max_shift = options.max_shift.map_or(settings.max_shift, u32::from);
         let target_key = |row: usize| labels.classes[row].map(u64::from);
-        let split = Split::new(
-            &Holdout { stratify: true, ..Holdout::new(inputs, &target_key, training) },
-            defaults.folds,
-        )?;
-        let encoding = inputs.image.map_or_else(|| Encoding::fit(inputs, defaults.ramps), Encoding::Pixels);
+        let split = Split::new(&Holdout { stratify: true, ..Holdout::new(inputs, &target_key, training) }, settings.folds)?;
 
-        let features = encoding.width();
-        let input = inputs.image.unwrap_or(ImageShape::flat(features));
-        let architecture = Architecture {
-            input,
-            convolutions: defaults.convolutions,
-            hidden: defaults.hidden,
-            outputs: classes,
-        };
-        let storage = match inputs.image {
-            Some(_) => Storage::Bytes,
-            None if training.half_precision => Storage::Halves,
-            None => Storage::Floats,
-        };
-        let epoch = split.folds[0].training.len().div_ceil(defaults.batch_size);
-        let steps =
-            training.epochs.map_or(defaults.steps, |epochs| epochs.saturating_mul(epoch).min(1 << 31) as u32);
         let job = Job {
-            recipe: Recipe {
-                loss: options.objective.loss(classes, steps / 4),
-                dropout: defaults.dropout,
-                max_shift: defaults.max_shift,
-                ..Recipe::new(architecture, Softmax, defaults.batch_size)
-            },
-            format: RowFormat { storage, ..RowFormat::floats(features, 1) },
-            split: &split,
-            steps,
-            candidates: defaults.candidates,
-            anneal: true,
-        };
-        let (ensemble, mut report, device) = train::fit(device, &job, training, |row, values| {
-            encoding.encode(inputs, row, values);
-            values[features] = labels.classes[row].unwrap_or(0) as f32;
-        })?;
-        report.missing_targets = inputs.len() - usable;
-        Self::calibrate(
-            &device,
-            Core::new(encoding, ensemble, report),
-            options.objective,
             inputs,
-            labels,
-            &split,
-        )
+            encoding: Encoding::fit(inputs),
+            write_targets: &|row, label| label[0] = labels.classes[row].unwrap_or(0) as f32,
+            targets: 1,
+            targets_present: 1.0,
+            outputs: classes,
+            loss: &|steps| options.objective.loss(classes, steps / 4),
+            levels: Levels::None,
+            anneal: true,
+            split: &split,
+            settings: &settings,
+            training,
+        };
+        let (mut core, device) = job.fit(device)?;
+        core.report.missing_targets = inputs.len() - usable;
+        Self::calibrate(&device, core, options.objective, inputs, labels, &split)
     }
 
     /// Fits the certificates, the temperature on the stopping rows and the sets on the calibration rows.

@@ -1,6 +1,5 @@
 //! Evidential classification with conformal sets.
 
-mod defaults;
 mod fit;
 mod gradient;
 mod predict;
@@ -51,7 +50,7 @@ impl Objective {
             Self::Evidential { risk, evidence, kl_weight } => Arc::new(Evidential {
                 risk,
                 evidence,
-                kl_weight: kl_weight / (classes as f32 / 10.0).max(1.0),
+                kl_weight: crate::knob("KL",1.0) as f32 * kl_weight / (classes as f32 / 10.0).max(1.0),
                 annealing_steps,
             }),
             Self::Softmax => Arc::new(Softmax),

@@ -1,5 +1,6 @@
 //! From a user's row to a network's inputs.
 
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::Rows;
@@ -49,29 +50,20 @@ pub struct Column {
 }
 
 impl Column {
-    fn fit(values: impl Iterator<Item = f64> + Clone, count: usize, ramps: usize) -> Self {
+    fn fit(values: impl Iterator<Item = f64> + Clone) -> Self {
         let Moments { mean: centre, deviation, min, max } = Moments::of(values.clone());
         if deviation == 0.0 {
             // Any other value, but for rounding to f32, then lies far out and is novel.
-            return Self {
-                centre,
-                spread: (1e-6 * centre.abs()).max(1e-30),
-                constant: true,
-                knots: Vec::new(),
-            };
+            return Self { centre, spread: (1e-6 * centre.abs()).max(1e-30), constant: true, knots: Vec::new() };
         }
         // A rare flag would otherwise be a huge input.
         let is_flag = values.clone().all(|value| value == min || value == max);
         let spread = if is_flag { deviation.max(max / 4.0 - min / 4.0) } else { deviation };
-        let mut column = Self { centre, spread, constant: false, knots: Vec::new() };
-        if ramps > 0 && !is_flag {
-            let mut sample: Vec<f32> =
-                values.step_by(count.div_ceil(KNOT_SAMPLE)).map(|value| column.scale(value)).collect();
-            sample.sort_by(f32::total_cmp);
-            column.knots = (0..=ramps).map(|knot| sample[knot * (sample.len() - 1) / ramps]).collect();
-            column.knots.dedup();
-        }
-        column
+        Self { centre, spread, constant: false, knots: Vec::new() }
+    }
+
+    pub fn ramps(&self) -> usize {
+        self.knots.len().saturating_sub(1)
     }
 
     fn scale(&self, value: f64) -> f32 {
@@ -90,15 +82,29 @@ pub enum Encoding {
 }
 
 impl Encoding {
-    /// Standardises each column, and gives it up to `ramps` piecewise-linear inputs between its quantiles.
-    pub fn fit(rows: Rows, ramps: usize) -> Self {
-        use rayon::prelude::*;
-        Self::Columns(
-            (0..rows.columns())
-                .into_par_iter()
-                .map(|column| Column::fit(rows.column(column), rows.len(), ramps))
-                .collect(),
-        )
+    /// Standardises each column.
+    pub fn standardise(rows: Rows) -> Self {
+        Self::Columns((0..rows.columns()).into_par_iter().map(|column| Column::fit(rows.column(column))).collect())
+    }
+
+    /// Pixels for images, and else [`Self::standardise`].
+    pub fn fit(rows: Rows) -> Self {
+        rows.image.map_or_else(|| Self::standardise(rows), Self::Pixels)
+    }
+
+    /// Gives some columns up to `ramps` more inputs, between their quantiles.
+    pub fn with_ramps(&self, rows: Rows, chosen: &[usize], ramps: usize) -> Self {
+        let mut columns = self.scaled().to_vec();
+        for &index in chosen {
+            let sample = (0..rows.len()).step_by(rows.len().div_ceil(KNOT_SAMPLE));
+            let mut sample: Vec<f32> = sample.map(|row| columns[index].scale(rows.get(row, index))).collect();
+            sample.sort_by(f32::total_cmp);
+            let mut knots: Vec<f32> = (0..=ramps).map(|knot| sample[knot * (sample.len() - 1) / ramps]).collect();
+            knots.dedup();
+            // One ramp would only repeat the column.
+            columns[index].knots = if knots.len() > 2 { knots } else { Vec::new() };
+        }
+        Self::Columns(columns)
     }
 
     /// Values in a user's row.
@@ -112,7 +118,7 @@ impl Encoding {
     /// Inputs that a row becomes.
     pub fn width(&self) -> usize {
         self.columns()
-            + self.scaled().iter().map(|column| column.knots.len().saturating_sub(1)).sum::<usize>()
+            + self.scaled().iter().map(Column::ramps).sum::<usize>()
     }
 
     pub fn scaled(&self) -> &[Column] {
@@ -165,7 +171,7 @@ impl Encoding {
             *scaled = column.scale(value);
             for (knots, ramp) in column.knots.windows(2).zip(&mut ramps) {
                 *ramp = (2.0 * (*scaled - knots[0]) / (knots[1] - knots[0]) - 1.0).clamp(-1.0, 1.0)
-                    * crate::knob("RAMPH", 1.0) as f32;
+                    ;
             }
         }
     }

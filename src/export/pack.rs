@@ -37,7 +37,7 @@ impl Head {
             let (scale, reach) = (&target.scale, target.reach(level)?);
             let (floor, ceiling) = (scale.floor.unwrap_or(-1e38), scale.ceiling.unwrap_or(1e38));
             calibration.push([scale.centre, scale.spread, scale.bend, reach].map(|value| value as f32));
-            calibration.push([floor as f32, ceiling as f32, u8::from(scale.whole).into(), 0.0]);
+            calibration.push([floor as f32, ceiling as f32, 0.0, 0.0]);
             farthest = farthest.max(reach);
         }
         let knots = grid::knots_to(&model.knots, farthest);

@@ -73,43 +73,47 @@ impl Launch {
 /// How the matrix kernels cut their products into tiles.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tiling {
-    /// For GPUs: the tile that suits each product's shape.
+    /// For GPUs: small or large tiles, by each product's shape.
     Hardware,
-    /// Always 32 × 32 outputs a workgroup.
+    /// 32 × 32 outputs a workgroup, staged in workgroup memory.
     Small,
-    /// Always 64 × 64 outputs a workgroup.
+    /// 64 × 64 outputs a workgroup, staged in workgroup memory.
     Large,
+    /// For software adapters: 16 × 32 outputs a workgroup, loaded directly.
+    Software,
 }
 
 impl Tiling {
     /// Each with its name on the command line.
-    pub const NAMED: [(&str, Self); 3] =
-        [("hardware", Self::Hardware), ("small", Self::Small), ("large", Self::Large)];
+    pub const NAMED: [(&str, Self); 4] =
+        [("hardware", Self::Hardware), ("small", Self::Small), ("large", Self::Large), ("software", Self::Software)];
 
     pub(super) fn tile(self, rows: u32, columns: u32) -> Tile {
         // Large tiles halve the traffic to memory, but only pay when there are enough to fill a chip.
-        let large = rows.min(columns) >= 48 && u64::from(rows) * u64::from(columns) >= 128 * 64 * 64;
-        match self {
-            Self::Large => Tile { side: 16 },
-            Self::Hardware if large => Tile { side: 16 },
-            _ => Tile { side: 8 },
+        let fills_large = rows.min(columns) >= 48 && u64::from(rows) * u64::from(columns) >= 128 * 64 * 64;
+        match (self, fills_large) {
+            (Self::Small, _) | (Self::Hardware, false) => Tile { core: wgsl!("common/tile"), rows: 32, columns: 32 },
+            (Self::Large, _) | (Self::Hardware, true) => Tile { core: wgsl!("common/tile"), rows: 64, columns: 64 },
+            (Self::Software, _) => Tile { core: wgsl!("common/tile_direct"), rows: 16, columns: 32 },
         }
     }
 }
 
-/// The outputs of one workgroup of the tile core.
+/// The outputs of one workgroup, and the tile core that makes them.
 #[derive(Clone, Copy)]
 pub(super) struct Tile {
-    side: u32,
+    core: &'static str,
+    rows: u32,
+    columns: u32,
 }
 
 impl Tile {
     /// Tiles across and down a product.
     pub fn count(self, rows: u32, columns: u32) -> [u32; 2] {
-        [columns.div_ceil(4 * self.side), rows.div_ceil(4 * self.side)]
+        [columns.div_ceil(self.columns), rows.div_ceil(self.rows)]
     }
 
     pub fn add_to(self, launch: Launch) -> Launch {
-        launch.with(wgsl!("common/tile")).constant("SIDE", self.side)
+        launch.with(self.core).constant("SIDE", self.columns / 4)
     }
 }

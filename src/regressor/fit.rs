@@ -2,21 +2,18 @@
 
 use std::ops::Range;
 
-use super::defaults::Defaults;
 use super::grid::Curve;
-use super::{
-    HeldOutIntervals, KNOTS, MAX_TARGETS, REALTIME_KNOTS, Regressor, RegressorOptions, Target, TargetScale,
-};
+use super::{HeldOutIntervals, KNOTS, MAX_TARGETS, REALTIME_KNOTS, Regressor, RegressorOptions, Target, TargetScale};
 use crate::conformal::Scores;
 use crate::data::{Encoding, Fold, Holdout, Split, hash};
 use crate::error::ensure;
-use crate::kernel::random::{derive, unit_interval};
-use crate::kernel::{Levels, Storage, loss::Pinball};
+use crate::kernel::{Levels, loss::Pinball};
 use crate::model::Core;
-use crate::network::Architecture;
-use crate::train::{self, Job, Recipe, RowFormat};
+use crate::train::{Job, Settings};
 use crate::{Device, Result, Rows};
 
+/// How much more the tails count in the loss; see [`Pinball`].
+const TAIL_WEIGHT: f32 = 0.25;
 /// The most rows of one fold that calibrate.
 const MAX_CALIBRATION_ROWS: usize = 50_000;
 
@@ -39,8 +36,9 @@ impl Regressor {
 
         let target_key = |row| targets.row(row).any(f64::is_finite).then(|| hash(targets.bytes(row)));
         let usable = (0..targets.len()).filter(|&row| targets.row(row).any(f64::is_finite)).count();
-        let defaults = Defaults::new(usable, inputs.columns(), options);
-        let split = Split::new(&Holdout::new(inputs, &target_key, training), defaults.folds)?;
+        let mut settings = Settings::for_table(usable, None, training);
+ if options.plain { settings.trial_steps = 0; }
+        let split = Split::new(&Holdout::new(inputs, &target_key, training), settings.folds)?;
 
         let known = |column| targets.column(column).filter(|value| value.is_finite());
         let present: Vec<usize> = (0..count).map(|column| known(column).count()).collect();
@@ -56,44 +54,32 @@ impl Regressor {
             }
         };
         let scales: Vec<TargetScale> = (0..count).map(scale).collect();
-        let encoding = Encoding::fit(inputs, defaults.ramps);
 
-        let (features, levels) =
-            (encoding.width(), if options.plain { Levels::Uniform } else { Levels::Tails });
-        let architecture = Architecture::dense(features + 1, &defaults.hidden, count);
-        let storage = if training.half_precision { Storage::Halves } else { Storage::Floats };
-        let job = Job {
-            recipe: Recipe {
-                levels,
-                dropout: defaults.dropout,
-                ..Recipe::new(
-                    architecture,
-                    Pinball { tail_weight: defaults.tail_weight },
-                    defaults.batch_size,
-                )
-            },
-            format: RowFormat {
-                features,
-                storage,
-                targets: count,
-                targets_present: present as f32 / usable as f32,
-            },
-            split: &split,
-            steps: defaults.steps,
-            candidates: defaults.candidates,
-            anneal: !options.plain,
-        };
-        let (ensemble, mut report, device) = train::fit(device, &job, training, |row, values| {
-            encoding.encode(inputs, row, values);
-            for (column, (scale, value)) in scales.iter().zip(&mut values[features..]).enumerate() {
-                *value = scale
-                    .to_network(targets.get(row, column), unit_interval(derive(row as u32, column as u32)));
+        let (levels, tail_weight) = if options.plain { (Levels::Uniform, 0.0) } else { (Levels::Tails, crate::knob("TAIL", TAIL_WEIGHT.into()) as f32) };
+        let write_targets = |row: usize, values: &mut [f32]| {
+            for ((value, target), scale) in values.iter_mut().zip(targets.row(row)).zip(&scales) {
+                *value = scale.to_network(target);
             }
-        })?;
-        report.missing_targets = targets.len() * count - present;
+        };
+        let job = Job {
+            inputs,
+            encoding: Encoding::standardise(inputs),
+            write_targets: &write_targets,
+            targets: count,
+            targets_present: present as f32 / usable as f32,
+            outputs: count,
+            loss: &|_| std::sync::Arc::new(Pinball { tail_weight }),
+            levels,
+            anneal: !options.plain,
+            split: &split,
+            settings: &settings,
+            training,
+        };
+        let (mut core, device) = job.fit(device)?;
+        core.report.missing_targets = targets.len() * count - present;
 
         let knots = if training.realtime { &REALTIME_KNOTS[..] } else { &KNOTS };
-        let mut model = Self::uncalibrated(Core::new(encoding, ensemble, report), levels, knots, scales);
+        let mut model = Self::uncalibrated(core, levels, knots, scales);
         model.calibrate(&device, inputs, targets, &split, !options.plain)?;
         Ok(model)
     }

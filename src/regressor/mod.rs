@@ -1,6 +1,5 @@
 //! Simultaneous quantile regression with conformal intervals.
 
-mod defaults;
 mod fit;
 pub(crate) mod grid;
 mod predict;

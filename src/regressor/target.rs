@@ -1,12 +1,11 @@
 //! From a target's own units to the network's, and back.
 //!
-//! Quantiles pass through any rising map unchanged in meaning, so the map may bend, stop at a bound
-//! or snap to a lattice, and the network has that much less to learn.
+//! Quantiles pass through any rising map unchanged in meaning, so the map may bend or stop at a
+//! bound, and the network has that much less to learn.
 
 use serde::{Deserialize, Serialize};
 
 use crate::data::Moments;
-use crate::knob;
 
 /// The share of rows at the lowest or highest value that makes it a bound.
 const BOUND_SHARE: f64 = 0.02;
@@ -24,8 +23,6 @@ pub struct TargetScale {
     pub bend: f64,
     pub floor: Option<f64>,
     pub ceiling: Option<f64>,
-    /// The target takes few values, all whole, and so do its quantiles.
-    pub whole: bool,
 }
 
 impl TargetScale {
@@ -36,7 +33,7 @@ impl TargetScale {
     }
 
     pub fn linear(centre: f64, spread: f64) -> Self {
-        Self { centre, spread, bend: 0.0, floor: None, ceiling: None, whole: false }
+        Self { centre, spread, bend: 0.0, floor: None, ceiling: None }
     }
 
     pub fn adapted(values: impl Iterator<Item = f64> + Clone) -> Self {
@@ -53,7 +50,7 @@ impl TargetScale {
             // A target that has never been negative is taken to be an amount.
             floor: is_bound(min).then_some(min).or((min >= 0.0 && count >= 100).then_some(0.0)),
             ceiling: is_bound(max).then_some(max),
-            whole: deviation < knob("WHOLE", 4.0) && values.clone().all(|value| value.fract() == 0.0),
+            
         };
 
         // With heavy tails the standard deviation says little of most rows, and outliers would set the scale.
@@ -63,8 +60,8 @@ impl TargetScale {
         if inner.len() >= 20 {
             let quantile = |tenths: usize| inner[inner.len() * tenths / 10];
             let typical = (quantile(9) / 2.0 - quantile(1) / 2.0) / 1.28;
-            if typical > 0.0 && max / 2.0 - min / 2.0 > knob("HEAVY", 6.0) * typical {
-                (scale.centre, scale.spread, scale.bend) = (quantile(5), typical, knob("BEND", 0.5));
+            if typical > 0.0 && max / 2.0 - min / 2.0 > 6.0 * typical {
+                (scale.centre, scale.spread, scale.bend) = (quantile(5), typical, 0.5);
             }
         }
         scale
@@ -79,16 +76,10 @@ impl TargetScale {
         if self.bend > 0.0 { (self.bend * z).asinh() / self.bend } else { z }
     }
 
-    /// What the network trains on. `dither` is uniform on (0, 1); it spreads a whole number over the
-    /// values that round to it.
-    pub fn to_network(&self, value: f64, dither: f32) -> f32 {
+    /// What the network trains on.
+    pub fn to_network(&self, value: f64) -> f32 {
         let beyond = f64::from(i8::from(self.ceiling == Some(value)) - i8::from(self.floor == Some(value)));
-        let scaled = if self.whole {
-            self.scale(value + knob("DITHER", 1.0) * (f64::from(dither) - 0.5))
-        } else {
-            self.scale(value) + OVERSHOOT * beyond
-        };
-        if value.is_nan() { f32::NAN } else { scaled as f32 }
+        if value.is_nan() { f32::NAN } else { (self.scale(value) + OVERSHOOT * beyond) as f32 }
     }
 
     pub fn to_target(&self, output: f64) -> f64 {
@@ -101,16 +92,16 @@ impl TargetScale {
 
     /// Drops the digits past the eight or so that an f32 network can mean.
     fn round(&self, value: f64) -> f64 {
-        let digits = if self.whole { 0.0 } else { 7.0 - self.spread.log10().floor() };
+        let digits = 7.0 - self.spread.log10().floor();
         let scale = 10f64.powi(digits.clamp(0.0, 22.0) as i32);
         if digits > 22.0 || (value * scale).abs() > 1e15 { value } else { (value * scale).round() / scale }
     }
 
     /// Of the outputs that [`Self::to_target`] turns into `value`, the one nearest to `output`.
     pub fn nearest_output(&self, value: f64, output: f64) -> f64 {
-        let slack = if self.whole { 0.499_999 } else { 0.0 };
-        let low = if self.floor == Some(value) { f64::MIN } else { self.scale(value - slack) };
-        let high = if self.ceiling == Some(value) { f64::MAX } else { self.scale(value + slack) };
+        
+        let low = if self.floor == Some(value) { f64::MIN } else { self.scale(value) };
+        let high = if self.ceiling == Some(value) { f64::MAX } else { self.scale(value) };
         output.max(low).min(high)
     }
 }

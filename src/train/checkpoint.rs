@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::fit::Search;
+use super::run::Search;
 use super::{Examples, Recipe, Trainer};
 use crate::Result;
 use crate::error::ensure;
@@ -87,13 +87,14 @@ impl Checkpoint<'_> {
         trainer.restore(&networks, header.step, search.measured_at)
     }
 
-    /// Removes the file if it is this fit's. One left by another fit is somebody's work.
+    pub fn is_of_this_run(self) -> bool {
+        
+        file::read(self.path).is_ok_and(|bytes| file::decode("checkpoint", &bytes).is_ok_and(|(header, _): (Header, _)| header.fingerprint == self.fingerprint))
+    }
+
+    /// Removes the file, unless another fit left it: that is somebody's work.
     pub fn remove(self) {
-        let is_ours = |bytes: Vec<u8>| {
-            file::decode("checkpoint", &bytes)
-                .is_ok_and(|(header, _): (Header, _)| header.fingerprint == self.fingerprint)
-        };
-        if file::read(self.path).is_ok_and(is_ours) {
+        if self.is_of_this_run() {
             // A checkpoint that stays behind does no harm.
             let _ = std::fs::remove_file(self.path);
         }

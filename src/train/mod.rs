@@ -2,16 +2,21 @@
 //! `fit` is a loop over one.
 
 mod checkpoint;
+mod defaults;
 mod examples;
-mod fit;
+mod job;
+mod lens;
 mod options;
 mod recipe;
+mod report;
+mod run;
 mod trainer;
 
+pub(crate) use defaults::Settings;
 pub use examples::{Examples, RowFormat};
-pub use fit::{FitReport, Measurement};
-pub(crate) use fit::{Job, fit};
+pub(crate) use job::Job;
 pub(crate) use options::REALTIME_HIDDEN;
 pub use options::{OnProgress, Progress, Training};
 pub use recipe::{NetworkSettings, Recipe, Step};
+pub use report::{FitReport, Measurement};
 pub use trainer::{Losses, Trainer};

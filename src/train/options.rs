@@ -124,18 +124,4 @@ impl Training {
         ensure!(!self.resume || self.checkpoint.is_some(), Setting, "resuming needs a checkpoint");
         Ok(())
     }
-
-    /// The hidden layers to use, where the data would have chosen `default`.
-    pub(crate) fn hidden_or(&self, default: &[usize]) -> Vec<usize> {
-        self.hidden.as_deref().unwrap_or(if self.realtime { &REALTIME_HIDDEN } else { default }).to_vec()
-    }
-
-    /// The folds to use, where the data would have chosen `default`.
-    pub(crate) fn folds_or(&self, default: usize) -> usize {
-        self.folds.unwrap_or(if self.realtime || self.epochs.is_some() || self.times.is_some() {
-            1
-        } else {
-            default
-        })
-    }
 }

@@ -1,0 +1,157 @@
+//! From rows and settings to trained networks: a few short trials, then the real run.
+
+use std::sync::Arc;
+
+use super::defaults::Settings;
+use super::lens::{Lens, relevance};
+use super::run::{Outcome, Run};
+use super::{Examples, FitReport, NetworkSettings, Recipe, RowFormat, Training};
+use crate::data::{Encoding, Split};
+use crate::error::ensure;
+use crate::kernel::loss::Loss;
+use crate::kernel::random::derive;
+use crate::kernel::{Levels, Storage};
+use crate::model::Core;
+use crate::network::{Architecture, ImageShape};
+use crate::{Device, Result, Rows};
+
+/// The most trials in a fit.
+const TRIALS: u32 = 4;
+/// A table wider than this is taken as it comes.
+const MAX_TRIAL_COLUMNS: usize = 512;
+/// Rows on which a column's relevance is measured.
+const RELEVANCE_ROWS: usize = 256;
+
+/// What a regressor or a classifier wants trained.
+pub struct Job<'a> {
+    pub inputs: Rows<'a>,
+    /// Plain scaling, or pixels.
+    pub encoding: Encoding,
+    /// Writes a row's targets as the loss takes them.
+    pub write_targets: &'a (dyn Fn(usize, &mut [f32]) + Sync),
+    pub targets: usize,
+    pub targets_present: f32,
+    pub outputs: usize,
+    /// The loss for a run of that many steps.
+    pub loss: &'a (dyn Fn(u32) -> Arc<dyn Loss> + Sync),
+    pub levels: Levels,
+    /// Lets the learning rate fall, and averages recent weights.
+    pub anneal: bool,
+    pub split: &'a Split,
+    pub settings: &'a Settings,
+    pub training: &'a Training,
+}
+
+impl Job<'_> {
+    /// Returns the model, still without certificates, and the device that it was trained on.
+    pub fn fit(&self, device: &Device) -> Result<(Core, Device)> {
+        let Settings { steps, trial_steps, candidates, batch_size, .. } = self.settings;
+        let plain = Lens::plain(self.encoding.clone());
+        let recipe = self.recipe(&plain, candidates, 1);
+        recipe.validate(self.format(&plain))?;
+        let epoch = self.split.folds.iter().map(|fold| fold.training.len().div_ceil(*batch_size)).max().unwrap_or(1);
+        let steps = self.training.epochs.map_or(*steps as usize, |epochs| epochs.saturating_mul(epoch));
+        ensure!(steps <= 1 << 30, Setting, "that many epochs would take more than 2³⁰ steps");
+        let trial_steps = if self.inputs.columns() <= MAX_TRIAL_COLUMNS { *trial_steps } else { 0 };
+
+        let device = device.for_work(recipe.step_work() * steps as f64);
+        let mut run = Run::new(&device, self.training, TRIALS * trial_steps + steps as u32);
+        let (lens, interrupted_trial) = if trial_steps > 0 { self.choose_lens(&mut run, plain)? } else { (plain, None) };
+        let Outcome { ensemble, best, steps, history } = match interrupted_trial {
+            Some(outcome) => outcome,
+            None => self.train(&mut run, &lens, candidates, steps as u32, true)?,
+        };
+        let report = FitReport {
+            device: device.to_string(),
+            rows: self.split.order.len(),
+            held_out_rows: self.split.held_out(),
+            in_time_order: self.training.times.is_some(),
+            missing_targets: 0,
+            networks: ensemble.members.len(),
+            steps,
+            best_step: best.step,
+            interrupted: run.is_interrupted,
+            history,
+        };
+        Ok((Core::new(lens.encoding, ensemble, report), device))
+    }
+
+    /// The lens under which a short run does best. After an interruption, also that run's outcome.
+    fn choose_lens(&self, run: &mut Run, plain: Lens) -> Result<(Lens, Option<Outcome>)> {
+        let Settings { trial_steps, candidates, ramps, .. } = self.settings;
+        let trial = |run: &mut Run, lens: &Lens| self.train(run, lens, &candidates[..1], *trial_steps, false);
+        let first = trial(run, &plain)?;
+
+        let training_rows = &self.split.folds[0].training;
+        let sample = self.split.sample(training_rows, RELEVANCE_ROWS).into_iter();
+        let sample = self.encoding.encode_all(self.inputs, sample, first.ensemble.architecture.input.values());
+        // Both tails, so that a column which only sets the spread counts too.
+        let levels = if self.levels == Levels::None { Vec::new() } else { [0.1, 0.9].map(|level| self.levels.input(level)).to_vec() };
+        let relevance = relevance(&first.ensemble, sample, self.inputs.columns(), &levels)?;
+        let whitened = plain.whitened(self.inputs, &self.split.sample(training_rows, 8192))?;
+        let rivals = [0, *ramps].map(|ramps| plain.focused(self.inputs, &relevance, ramps)).into_iter().chain(whitened);
+
+        let mut best = (plain, first);
+        let mut log = vec![best.1.best.held_out];
+        for lens in rivals {
+            if run.is_interrupted {
+                break;
+            }
+            let outcome = trial(run, &lens)?;
+            log.push(outcome.best.held_out);
+            if outcome.best.held_out < best.1.best.held_out {
+                best = (lens, outcome);
+            }
+        }
+        if crate::knob("LOG", 0.0) > 0.0 { eprintln!("trials {log:?} {relevance:.2?}"); }
+        Ok((best.0, run.is_interrupted.then_some(best.1)))
+    }
+
+    fn train(&self, run: &mut Run, lens: &Lens, candidates: &[(f32, f32)], steps: u32, is_last: bool) -> Result<Outcome> {
+        let format = self.format(lens);
+        let examples = Examples::from_split(format, self.split, run.device.max_bytes(), |row, values| {
+            let (features, targets) = values.split_at_mut(format.features);
+            lens.encode(self.inputs, row, features);
+            (self.write_targets)(row, targets);
+        });
+        // Each chunk of the rows rounds its epoch up to whole steps.
+        let steps = self.training.epochs.map_or(steps, |epochs| (epochs * examples.steps_per_epoch(self.settings.batch_size)) as u32);
+        let mut outcome = run.train(&self.recipe(lens, candidates, steps), examples, candidates.len(), steps, is_last)?;
+        lens.fold_into(&mut outcome.ensemble);
+        Ok(outcome)
+    }
+
+    fn format(&self, lens: &Lens) -> RowFormat {
+        let storage = match lens.encoding {
+            Encoding::Pixels(_) => Storage::Bytes,
+            Encoding::Columns(_) if self.training.half_precision => Storage::Halves,
+            Encoding::Columns(_) => Storage::Floats,
+        };
+        RowFormat { features: lens.encoding.width(), storage, targets: self.targets, targets_present: self.targets_present }
+    }
+
+    /// A network for each candidate and fold.
+    fn recipe(&self, lens: &Lens, candidates: &[(f32, f32)], steps: u32) -> Recipe {
+        let Settings { convolutions, hidden, batch_size, dropout, max_shift, .. } = self.settings.clone();
+        let input = match lens.encoding {
+            Encoding::Pixels(shape) => shape,
+            Encoding::Columns(_) => ImageShape::flat(lens.encoding.width() + usize::from(self.levels != Levels::None)),
+        };
+        let networks = candidates.iter().flat_map(|&(learning_rate, weight_decay)| {
+            (0..self.split.folds.len() as u32).map(move |fold| NetworkSettings { seed: derive(self.training.key(), fold), learning_rate, weight_decay })
+        });
+        Recipe {
+            architecture: Architecture { input, convolutions, hidden, outputs: self.outputs },
+            loss: (self.loss)(steps),
+            levels: self.levels,
+            batch_size,
+            anneal_over: self.anneal.then_some(steps),
+            // The average looks back over about a twenty-fifth of the run.
+            average_decay: if self.anneal { (1.0 - 25.0 / steps as f32).max(0.0) } else { 0.0 },
+            dropout,
+            max_shift,
+            fuse: true,
+            networks: networks.collect(),
+        }
+    }
+}
