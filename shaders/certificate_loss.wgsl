@@ -3,14 +3,14 @@
 // `stacked` is the batch X with the k certificates W below it, so stacked * W^T is X W^T above the
 // Gram matrix W W^T. The deltas are
 //   above   loss'(X W^T + b) / (batch k)        below   4 lambda (W W^T - I) / k^2
-// and deltas^T * stacked is the whole gradient, the penalty's included. The bias is W's last column
-// and meets a column of ones in X; the penalty leaves it out.
+// and deltas^T * stacked is the whole gradient by W, the penalty's included.
 //
 // On the tile core: rows are those of `stacked`, columns the certificates.
 
 struct Args {
     stacked: Matrix,
     weights: Matrix,
+    bias: Matrix,
     deltas: Matrix,
     // Each entry's share of the loss (above) or the penalty (below).
     terms: Matrix,
@@ -19,19 +19,8 @@ struct Args {
     penalty_weight: f32,
 }
 
-fn stacked_quad(row: u32, quad: u32) -> vec4f {
-    let is_bias = 4u * quad + LANES == vec4u(args.stacked.columns - 1u);
-    return select(load_quad(args.stacked, row, quad), vec4f(), is_bias & vec4(row >= args.batch_rows));
-}
-
 fn load_a(i: u32, k: u32) -> mat4x4f {
-    let row = 4u * i;
-    return transpose(mat4x4f(
-        stacked_quad(row, k),
-        stacked_quad(row + 1u, k),
-        stacked_quad(row + 2u, k),
-        stacked_quad(row + 3u, k),
-    ));
+    return transpose(load_block(args.stacked, i, k));
 }
 
 fn load_b(k: u32, j: u32) -> mat4x4f {
@@ -41,16 +30,17 @@ fn load_b(k: u32, j: u32) -> mat4x4f {
 fn store_row(row: u32, quad: u32, products: vec4f) {
     let k = f32(args.weights.rows);
     var scale = 1.0 / (f32(args.batch_rows) * k);
-    var term = products * products;
-    var slope = 2.0 * products;
+    let values = products + load_quad(args.bias, 0u, quad);
+    var term = values * values;
+    var slope = 2.0 * values;
     if row >= args.batch_rows {
         let excess = products - vec4f(4u * quad + LANES == vec4u(row - args.batch_rows));
         scale = args.penalty_weight / (k * k);
         term = excess * excess;
         slope = 4.0 * excess;
     } else if args.cross_entropy != 0u {
-        term = softplus(products);
-        slope = sigmoid(products);
+        term = softplus(values);
+        slope = sigmoid(values);
     }
     let real = real_lanes(args.deltas, quad);
     store_quad(args.deltas, row, quad, select(vec4f(), scale * slope, real));

@@ -17,9 +17,17 @@ impl Desk {
         let row = |row: usize| {
             let (area, town) = (random.uniform(30.0, 130.0), ["Cork", "Ennis", "Sligo"][row % 3]);
             let kind = ["=flat", "house", "house"][row % 3];
-            format!("{area:.1},{town},{},{kind},{:.0},{:.1}\n", 1 + row % 4, 3.0 * area + 10.0 * random.normal(), area / 2.0 + random.normal())
+            format!(
+                "{area:.1},{town},{},{kind},{:.0},{:.1}\n",
+                1 + row % 4,
+                3.0 * area + 10.0 * random.normal(),
+                area / 2.0 + random.normal()
+            )
         };
-        desk.write("houses.csv", "area,town,rooms,kind,price,rent\n".to_owned() + &(0..300).map(row).collect::<String>());
+        desk.write(
+            "houses.csv",
+            "area,town,rooms,kind,price,rent\n".to_owned() + &(0..300).map(row).collect::<String>(),
+        );
         desk
     }
 
@@ -61,7 +69,10 @@ impl Desk {
 fn a_table_goes_from_fit_to_a_report() {
     let desk = Desk::new();
     let summary = desk.run("fit houses.csv --target price --ignore rent -o m");
-    assert!(summary.contains("regression") && summary.contains("300 used") && summary.contains("95% intervals"), "{summary}");
+    assert!(
+        summary.contains("regression") && summary.contains("300 used") && summary.contains("95% intervals"),
+        "{summary}"
+    );
 
     desk.write("new.csv", "ID,Kind,Rooms,Town,Area\n=a1,house,2,Ennis,80\nb2,house,2,Paris,80\n");
     let csv = desk.run("predict m new.csv --keep ID --quantiles 0.025,0.9");
@@ -78,12 +89,15 @@ fn a_table_goes_from_fit_to_a_report() {
 #[test]
 fn several_targets_on_the_gpu_take_exactly_the_epochs_asked_for() {
     let desk = Desk::new();
-    let fitted = desk.json("fit houses.csv --target 5,rent --hidden 16 --epochs 3 --batch-size 25 --device gpu -o m");
+    let fitted =
+        desk.json("fit houses.csv --target 5,rent --hidden 16 --epochs 3 --batch-size 25 --device gpu -o m");
     assert_eq!(fitted["steps"], 3 * (300 - fitted["held_out_rows"].as_u64().unwrap()).div_ceil(25));
     assert!(!fitted["device"].as_str().unwrap().starts_with("cpu"));
     desk.run("predict m houses.csv --device gpu -o out.csv");
     let csv = String::from_utf8(desk.read("out.csv")).unwrap();
-    assert!(csv.starts_with("price_median,price_lower,price_upper,rent_median,rent_lower,rent_upper,novelty,novel\n"));
+    assert!(csv.starts_with(
+        "price_median,price_lower,price_upper,rent_median,rent_lower,rent_upper,novelty,novel\n"
+    ));
     assert_eq!(csv.lines().count(), 301);
     assert!(desk.json("evaluate m houses.csv")["targets"]["rent"]["rmse"].is_f64());
 }
@@ -92,7 +106,10 @@ fn several_targets_on_the_gpu_take_exactly_the_epochs_asked_for() {
 fn words_are_classified_and_features_alone_get_novelty() {
     let desk = Desk::new();
     assert!(desk.run("fit houses.csv --target kind --epochs 30 -o m").contains("classification"));
-    assert!(desk.run("predict m houses.csv").starts_with("label,confidence,uncertainty,set,novelty,novel,p_=flat,p_house\n'=flat,"));
+    assert!(
+        desk.run("predict m houses.csv")
+            .starts_with("label,confidence,uncertainty,set,novelty,novel,p_=flat,p_house\n'=flat,")
+    );
     assert_eq!(desk.json("evaluate m houses.csv --report report.html")["accuracy"], 1.0);
 
     desk.run("fit houses.csv --task novelty -o n");
@@ -104,9 +121,17 @@ fn words_are_classified_and_features_alone_get_novelty() {
 #[test]
 fn images_come_from_idx_files() {
     let desk = Desk::new();
-    let pixels = (0..100u32).flat_map(|image| (0..64).map(move |pixel| if pixel / 32 == image % 2 { 200 } else { (pixel * image % 50) as u8 }));
-    desk.write("images", [0, 0, 8, 3, 0, 0, 0, 100, 0, 0, 0, 8, 0, 0, 0, 8].into_iter().chain(pixels).collect::<Vec<u8>>());
-    desk.write("labels", [0, 0, 8, 1, 0, 0, 0, 100].into_iter().chain([3, 7].repeat(50)).collect::<Vec<u8>>());
+    let pixels = (0..100u32).flat_map(|image| {
+        (0..64).map(move |pixel| if pixel / 32 == image % 2 { 200 } else { (pixel * image % 50) as u8 })
+    });
+    desk.write(
+        "images",
+        [0, 0, 8, 3, 0, 0, 0, 100, 0, 0, 0, 8, 0, 0, 0, 8].into_iter().chain(pixels).collect::<Vec<u8>>(),
+    );
+    desk.write(
+        "labels",
+        [0, 0, 8, 1, 0, 0, 0, 100].into_iter().chain([3, 7].repeat(50)).collect::<Vec<u8>>(),
+    );
     desk.run("fit images --labels labels --epochs 10 -o m");
     assert!(desk.run("predict m images").lines().nth(2).unwrap().starts_with("7,"));
     assert_eq!(desk.json("evaluate m images --labels labels")["accuracy"], 1.0);
@@ -147,11 +172,15 @@ fn ctrl_c_keeps_a_model_and_resuming_gives_the_same_file() {
     use std::io::{BufRead, BufReader};
     use std::process::Stdio;
 
-    let (desk, fit) = (Desk::new(), "fit houses.csv --target price --ignore rent --hidden 128,128 --epochs 1500 -o");
-    let mut child = desk.command(&format!("{fit} broken")).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    let (desk, fit) =
+        (Desk::new(), "fit houses.csv --target price --ignore rent --hidden 128,128 --epochs 1500 -o");
+    let mut child =
+        desk.command(&format!("{fit} broken")).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
     let mut messages = BufReader::new(child.stderr.take().unwrap()).lines();
     assert!(messages.any(|line| line.unwrap().starts_with("device:")));
-    assert!(Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap().success());
+    assert!(
+        Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap().success()
+    );
     assert!(child.wait().unwrap().success());
     assert_eq!(desk.run("predict broken houses.csv").lines().count(), 301);
 
@@ -170,7 +199,9 @@ fn a_light_model_is_exported_and_a_heavy_one_refused() {
     desk.run("export light --wgsl -o light.wgsl --group 2");
     for source in [desk.run("export light --wgsl"), String::from_utf8(desk.read("light.wgsl")).unwrap()] {
         assert!(source.contains("multiply-adds") && source.contains("// input 0: \"area\""));
-        naga::valid::Validator::new(Default::default(), Default::default()).validate(&naga::front::wgsl::parse_str(&source).unwrap()).unwrap();
+        naga::valid::Validator::new(Default::default(), Default::default())
+            .validate(&naga::front::wgsl::parse_str(&source).unwrap())
+            .unwrap();
     }
     // The first weight is the centre of the first input, in the file's own units.
     assert!((f32::from_le_bytes(desk.read("light.bin")[..4].try_into().unwrap()) - 80.0).abs() < 5.0);
@@ -180,7 +211,10 @@ fn a_light_model_is_exported_and_a_heavy_one_refused() {
 fn the_demo_draws_its_picture() {
     let desk = Desk::new();
     assert!(desk.run("demo -o pictures").contains("95% interval"));
-    assert!(desk.read("pictures/toy.png").starts_with(b"\x89PNG") && desk.read("pictures/toy.svg").starts_with(b"<svg"));
+    assert!(
+        desk.read("pictures/toy.png").starts_with(b"\x89PNG")
+            && desk.read("pictures/toy.svg").starts_with(b"<svg")
+    );
 }
 
 #[test]

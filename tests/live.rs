@@ -11,7 +11,9 @@ use qualm::live::{Budget, LiveOptions, LiveTask, LiveTrainer};
 use qualm::model::Model;
 use qualm::wgpu::util::{BufferInitDescriptor, DeviceExt};
 use qualm::wgpu::{self, BufferUsages as Usage};
-use qualm::{Classifier, ClassifierOptions, Device, Error, Labels, Regressor, RegressorOptions, Rows, Training};
+use qualm::{
+    Classifier, ClassifierOptions, Device, Error, Labels, Regressor, RegressorOptions, Rows, Training,
+};
 
 struct Host {
     device: wgpu::Device,
@@ -30,7 +32,11 @@ impl Host {
 
     fn buffer(&self, values: &[f32]) -> wgpu::Buffer {
         let usage = Usage::STORAGE | Usage::COPY_SRC | Usage::COPY_DST;
-        self.device.create_buffer_init(&BufferInitDescriptor { label: None, contents: bytemuck::cast_slice(values), usage })
+        self.device.create_buffer_init(&BufferInitDescriptor {
+            label: None,
+            contents: bytemuck::cast_slice(values),
+            usage,
+        })
     }
 
     fn frame<T>(&self, record: impl FnOnce(&mut wgpu::CommandEncoder) -> T) -> T {
@@ -42,7 +48,12 @@ impl Host {
     }
 
     fn read(&self, buffer: &wgpu::Buffer) -> Vec<f32> {
-        let descriptor = wgpu::BufferDescriptor { label: None, size: buffer.size(), usage: Usage::MAP_READ | Usage::COPY_DST, mapped_at_creation: false };
+        let descriptor = wgpu::BufferDescriptor {
+            label: None,
+            size: buffer.size(),
+            usage: Usage::MAP_READ | Usage::COPY_DST,
+            mapped_at_creation: false,
+        };
         let staging = self.device.create_buffer(&descriptor);
         self.frame(|encoder| {
             encoder.copy_buffer_to_buffer(buffer, 0, &staging, 0, None);
@@ -53,7 +64,12 @@ impl Host {
 
     fn feed(&self, trainer: &mut LiveTrainer, rows: &[f32], columns: usize, steps: u32) {
         let source = trainer.bind_rows(self.buffer(rows).slice(..)).unwrap();
-        self.frame(|encoder| trainer.append(encoder, &source, rows.len() / columns).and_then(|()| trainer.train(encoder, Budget::Steps(steps)))).unwrap();
+        self.frame(|encoder| {
+            trainer
+                .append(encoder, &source, rows.len() / columns)
+                .and_then(|()| trainer.train(encoder, Budget::Steps(steps)))
+        })
+        .unwrap();
     }
 
     /// Idles until the snapshot is of that step.
@@ -63,14 +79,19 @@ impl Host {
             self.frame(|encoder| trainer.train(encoder, Budget::Steps(0))).unwrap();
             match trainer.snapshot() {
                 Some(model) if model.report().steps == step => return model,
-                _ => assert!(started.elapsed() < Duration::from_secs(60), "no snapshot of step {step}: {:?}", trainer.status()),
+                _ => assert!(
+                    started.elapsed() < Duration::from_secs(60),
+                    "no snapshot of step {step}: {:?}",
+                    trainer.status()
+                ),
             }
             std::thread::sleep(Duration::from_millis(2));
         }
     }
 
     fn predict(&self, model: &DeviceModel, inputs: &[f32], columns: usize) -> Vec<f32> {
-        let output = self.buffer(&vec![f32::NAN; inputs.len() / columns * model.shader().prediction_floats()]);
+        let output =
+            self.buffer(&vec![f32::NAN; inputs.len() / columns * model.shader().prediction_floats()]);
         let rows = model.bind(self.buffer(inputs).slice(..), output.slice(..)).unwrap();
         self.frame(|encoder| rows.predict(encoder));
         self.read(&output)
@@ -94,8 +115,18 @@ impl Host {
         let pipeline = self.device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
             label: None,
             layout: None,
-            vertex: wgpu::VertexState { module: &module, entry_point: None, compilation_options: Default::default(), buffers: &[] },
-            fragment: Some(wgpu::FragmentState { module: &module, entry_point: None, compilation_options: Default::default(), targets: &[Some(format.into())] }),
+            vertex: wgpu::VertexState {
+                module: &module,
+                entry_point: None,
+                compilation_options: Default::default(),
+                buffers: &[],
+            },
+            fragment: Some(wgpu::FragmentState {
+                module: &module,
+                entry_point: None,
+                compilation_options: Default::default(),
+                targets: &[Some(format.into())],
+            }),
             primitive: Default::default(),
             depth_stencil: None,
             multisample: Default::default(),
@@ -104,20 +135,45 @@ impl Host {
         });
         let (weights, pixels) = (self.buffer(shader.weights()), self.buffer(&[0.0; 256]));
         let entries = [wgpu::BindGroupEntry { binding: 3, resource: weights.as_entire_binding() }];
-        let bind_group = self.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout: &pipeline.get_bind_group_layout(0), entries: &entries });
+        let bind_group = self.device.create_bind_group(&wgpu::BindGroupDescriptor {
+            label: None,
+            layout: &pipeline.get_bind_group_layout(0),
+            entries: &entries,
+        });
         let size = wgpu::Extent3d { width: 64, height: 1, depth_or_array_layers: 1 };
         let usage = wgpu::TextureUsages::RENDER_ATTACHMENT | wgpu::TextureUsages::COPY_SRC;
         let dimension = wgpu::TextureDimension::D2;
-        let target = self.device.create_texture(&wgpu::TextureDescriptor { label: None, size, mip_level_count: 1, sample_count: 1, dimension, format, usage, view_formats: &[] });
+        let target = self.device.create_texture(&wgpu::TextureDescriptor {
+            label: None,
+            size,
+            mip_level_count: 1,
+            sample_count: 1,
+            dimension,
+            format,
+            usage,
+            view_formats: &[],
+        });
         self.frame(|encoder| {
             let view = target.create_view(&Default::default());
-            let attachment = wgpu::RenderPassColorAttachment { view: &view, depth_slice: None, resolve_target: None, ops: Default::default() };
-            let mut pass = encoder.begin_render_pass(&wgpu::RenderPassDescriptor { color_attachments: &[Some(attachment)], ..Default::default() });
+            let attachment = wgpu::RenderPassColorAttachment {
+                view: &view,
+                depth_slice: None,
+                resolve_target: None,
+                ops: Default::default(),
+            };
+            let mut pass = encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
+                color_attachments: &[Some(attachment)],
+                ..Default::default()
+            });
             pass.set_pipeline(&pipeline);
             pass.set_bind_group(0, &bind_group, &[]);
             pass.draw(0..3, 0..1);
             drop(pass);
-            encoder.copy_texture_to_buffer(target.as_image_copy(), wgpu::TexelCopyBufferInfo { buffer: &pixels, layout: Default::default() }, size);
+            encoder.copy_texture_to_buffer(
+                target.as_image_copy(),
+                wgpu::TexelCopyBufferInfo { buffer: &pixels, layout: Default::default() },
+                size,
+            );
         });
         self.read(&pixels)
     }
@@ -125,11 +181,20 @@ impl Host {
 
 fn line_options() -> LiveOptions {
     let range = vec![-1.0..1.0; 1];
-    LiveOptions { ring_rows: 4096, calibration_interval: Duration::ZERO, ..LiveOptions::new(range.clone(), LiveTask::Regress(range)) }
+    LiveOptions {
+        ring_rows: 4096,
+        calibration_interval: Duration::ZERO,
+        ..LiveOptions::new(range.clone(), LiveTask::Regress(range))
+    }
 }
 
 fn line(random: &mut Random, rows: usize, slope: f64, noise: f64) -> Vec<f32> {
-    random.uniforms(rows, -1.0, 1.0).into_iter().flat_map(|x| [x, slope * x + noise * random.normal()]).map(|value| value as f32).collect()
+    random
+        .uniforms(rows, -1.0, 1.0)
+        .into_iter()
+        .flat_map(|x| [x, slope * x + noise * random.normal()])
+        .map(|value| value as f32)
+        .collect()
 }
 
 /// What a `QualmPrediction` should hold for each row.
@@ -138,12 +203,21 @@ fn expected(model: &Model, inputs: &[f32], level: f64) -> Vec<f32> {
     let values: Vec<f64> = match model {
         Model::Regressor(model) => {
             let all = model.predict(&Device::cpu(), rows, level).unwrap();
-            (0..rows.len()).flat_map(|row| [all.median[row], all.lower[row], all.upper[row], all.novelty[row].into()]).collect()
+            (0..rows.len())
+                .flat_map(|row| [all.median[row], all.lower[row], all.upper[row], all.novelty[row].into()])
+                .collect()
         }
         Model::Classifier(model) => {
             let (all, count) = (model.predict(&Device::cpu(), rows, level).unwrap(), model.classes().len());
-            let set = |row: usize| all.sets[row * count..][..count].iter().map(|&member| f64::from(member)).collect::<Vec<_>>();
-            (0..rows.len()).flat_map(|row| [all.probabilities_of(row), &set(row), &[all.uncertainty[row], all.novelty[row].into()]].concat()).collect()
+            let set = |row: usize| {
+                all.sets[row * count..][..count].iter().map(|&member| f64::from(member)).collect::<Vec<_>>()
+            };
+            (0..rows.len())
+                .flat_map(|row| {
+                    [all.probabilities_of(row), &set(row), &[all.uncertainty[row], all.novelty[row].into()]]
+                        .concat()
+                })
+                .collect()
         }
         Model::Certificates(_) => panic!("certificates are not exported"),
     };
@@ -165,14 +239,20 @@ fn frames_and_dropped_encoders_do_not_change_the_bits() {
     for steps in [1, 7, 0, 22, 30] {
         host.frame(|encoder| spread.train(encoder, Budget::Steps(steps))).unwrap();
         let mut dropped = host.device.create_command_encoder(&Default::default());
-        spread.append(&mut dropped, &junk, 32).and_then(|()| spread.train(&mut dropped, Budget::Steps(5))).unwrap();
+        spread
+            .append(&mut dropped, &junk, 32)
+            .and_then(|()| spread.train(&mut dropped, Budget::Steps(5)))
+            .unwrap();
         if steps % 2 == 0 {
             drop(dropped.finish());
         }
     }
     assert_eq!(host.snapshot(&mut at_once, 60), host.snapshot(&mut spread, 60));
     let status = spread.status();
-    assert!(status.steps == 60 && status.rows == 1000 && status.is_calibrated && status.loss.unwrap() > 0.0, "{status:?}");
+    assert!(
+        status.steps == 60 && status.rows == 1000 && status.is_calibrated && status.loss.unwrap() > 0.0,
+        "{status:?}"
+    );
 }
 
 #[test]
@@ -180,7 +260,8 @@ fn coverage_returns_within_one_turn_of_the_ring() {
     let (host, mut random) = (Host::new(), Random::new(2));
     let mut trainer = LiveTrainer::new(&host.lend(), &line_options()).unwrap();
     let coverage = |trainer: &LiveTrainer, rows: Vec<f32>| {
-        let predictions = host.predict(trainer.model(), &rows.iter().copied().step_by(2).collect::<Vec<_>>(), 1);
+        let predictions =
+            host.predict(trainer.model(), &rows.iter().copied().step_by(2).collect::<Vec<_>>(), 1);
         share(predictions.chunks(4).zip(rows.chunks(2)).map(|(p, row)| (p[1]..=p[2]).contains(&row[1])))
     };
     for (turn, (slope, noise)) in (1..).zip([(0.5, 0.05), (-0.8, 0.2)]) {
@@ -194,22 +275,39 @@ fn coverage_returns_within_one_turn_of_the_ring() {
         let after = coverage(&trainer, line(&mut random, 2000, slope, noise));
         assert!((0.92..0.98).contains(&after), "{after}");
         let x = [-0.9, 0.1, 0.6, 3.0];
-        assert_close(&host.predict(trainer.model(), &x, 1), &expected(&snapshot, &x, 0.95), 2e-3, "prediction");
+        assert_close(
+            &host.predict(trainer.model(), &x, 1),
+            &expected(&snapshot, &x, 0.95),
+            2e-3,
+            "prediction",
+        );
     }
 }
 
 #[test]
 fn a_live_classifier_learns_and_outlives_its_device() {
     let (host, mut random) = (Host::new(), Random::new(3));
-    let options = LiveOptions { calibration_interval: Duration::ZERO, ..LiveOptions::new(vec![0.0..100.0; 2], LiveTask::Classify(3)) };
+    let options = LiveOptions {
+        calibration_interval: Duration::ZERO,
+        ..LiveOptions::new(vec![0.0..100.0; 2], LiveTask::Classify(3))
+    };
     let mut trainer = LiveTrainer::new(&host.lend(), &options).unwrap();
-    let mut rows: Vec<f32> = random.uniforms(4000, 0.0, 99.0).chunks(2).flat_map(|at| [at[0], at[1], (at[0] / 33.0).floor()]).map(|value| value as f32).collect();
+    let mut rows: Vec<f32> = random
+        .uniforms(4000, 0.0, 99.0)
+        .chunks(2)
+        .flat_map(|at| [at[0], at[1], (at[0] / 33.0).floor()])
+        .map(|value| value as f32)
+        .collect();
     (rows[2], rows[5], rows[8]) = (7.0, -1.0, f32::NAN);
     host.feed(&mut trainer, &rows, 3, 300);
-    let (snapshot, points) = (host.snapshot(&mut trainer, 300), [10.0, 50.0, 50.0, 50.0, 90.0, 50.0, 50.0, 900.0]);
+    let (snapshot, points) =
+        (host.snapshot(&mut trainer, 300), [10.0, 50.0, 50.0, 50.0, 90.0, 50.0, 50.0, 900.0]);
     let found = host.predict(trainer.model(), &points, 2);
     assert_close(&found, &expected(&snapshot, &points, 0.95), 2e-3, "prediction");
-    assert!((0..3).all(|class| found[9 * class] > 0.9 && found[8 * class + 7] < 1.0) && found[31] > 1.0, "{found:?}");
+    assert!(
+        (0..3).all(|class| found[9 * class] > 0.9 && found[8 * class + 7] < 1.0) && found[31] > 1.0,
+        "{found:?}"
+    );
 
     host.device.destroy();
     let error = (0..10).find_map(|_| host.frame(|encoder| trainer.train(encoder, Budget::Steps(1))).err());
@@ -219,25 +317,71 @@ fn a_live_classifier_learns_and_outlives_its_device() {
 }
 
 #[test]
+fn a_class_that_arrives_late_is_learned() {
+    let (host, mut random) = (Host::new(), Random::new(5));
+    let options = LiveOptions {
+        calibration_interval: Duration::ZERO,
+        ..LiveOptions::new(vec![0.0..1.0; 2], LiveTask::Classify(3))
+    };
+    let mut trainer = LiveTrainer::new(&host.lend(), &options).unwrap();
+    // Two interlocking arcs, and only then a spot beside them.
+    let place = |class: usize, turn: f64| {
+        let (sin, cos) = turn.sin_cos();
+        [[0.36 + 0.17 * cos, 0.49 + 0.3 * sin], [0.53 + 0.17 * cos, 0.54 - 0.3 * sin], [0.79, 0.75]][class]
+    };
+    for class in 0..3 {
+        let row = |turn| {
+            let [x, y] = place(class, turn);
+            [x + random.uniform(-0.03, 0.03), y + random.uniform(-0.05, 0.05), class as f64]
+                .map(|value| value as f32)
+        };
+        let rows: Vec<f32> = (0..180).map(|degrees| f64::from(degrees).to_radians()).flat_map(row).collect();
+        host.feed(&mut trainer, &rows, 3, 1000);
+    }
+    let probability = expected(&host.snapshot(&mut trainer, 3000), &[0.79, 0.75], 0.9)[2];
+    assert!(probability > 0.9, "{probability}");
+}
+
+#[test]
 fn exported_models_in_a_render_pass_match_predict() {
     let (host, mut random) = (Host::new(), Random::new(4));
     let x = random.uniforms(1200, 0.0, 0.8);
     let y: Vec<f64> = x.chunks(2).map(|x| (x[0] + x[1] + 1.5 * random.normal()).exp()).collect();
     let pixels: Vec<f32> = (0..64).flat_map(|pixel| [(pixel as f32 + 0.5) / 64.0, 0.25]).collect();
-    let small = Training { hidden: Some(vec![13, 6, 9]), folds: Some(2), epochs: Some(20), ..Default::default() };
+    let small =
+        Training { hidden: Some(vec![13, 6, 9]), folds: Some(2), epochs: Some(20), ..Default::default() };
     for training in [Training { realtime: true, ..Default::default() }, small] {
         let options = RegressorOptions { training: training.clone(), plain: false };
-        let model = Model::Regressor(Regressor::fit(&Device::cpu(), Rows::new(&x, 2), Rows::new(&y, 1), &options).unwrap());
+        let model = Model::Regressor(
+            Regressor::fit(&Device::cpu(), Rows::new(&x, 2), Rows::new(&y, 1), &options).unwrap(),
+        );
         for level in [0.6, 0.99] {
-            let shaded = host.shade(&ShaderModel::new(&model, level).unwrap(), "x, 0.25", "vec4f(p.median[0], p.lower[0], p.upper[0], p.novelty)");
+            let shaded = host.shade(
+                &ShaderModel::new(&model, level).unwrap(),
+                "x, 0.25",
+                "vec4f(p.median[0], p.lower[0], p.upper[0], p.novelty)",
+            );
             assert_close(&shaded, &expected(&model, &pixels, level), 2e-3, "regressor");
         }
 
         let names = ["low\n} fn broken() {", "high\u{2028}*/ @"];
         let labels = Labels::of(&x.chunks(2).map(|x| names[usize::from(x[0] > x[1])]).collect::<Vec<_>>());
-        let model = Model::Classifier(Classifier::fit(&Device::cpu(), Rows::new(&x, 2), &labels, &ClassifierOptions { training, ..Default::default() }).unwrap());
-        let shaded = host.shade(&ShaderModel::new(&model, 0.9).unwrap(), "x, 0.25", "vec4f(p.probabilities[0], p.in_set[1], p.uncertainty, p.novelty)");
-        let expected: Vec<f32> = expected(&model, &pixels, 0.9).chunks(6).flat_map(|p| [p[0], p[3], p[4], p[5]]).collect();
+        let model = Model::Classifier(
+            Classifier::fit(
+                &Device::cpu(),
+                Rows::new(&x, 2),
+                &labels,
+                &ClassifierOptions { training, ..Default::default() },
+            )
+            .unwrap(),
+        );
+        let shaded = host.shade(
+            &ShaderModel::new(&model, 0.9).unwrap(),
+            "x, 0.25",
+            "vec4f(p.probabilities[0], p.in_set[1], p.uncertainty, p.novelty)",
+        );
+        let expected: Vec<f32> =
+            expected(&model, &pixels, 0.9).chunks(6).flat_map(|p| [p[0], p[3], p[4], p[5]]).collect();
         assert_close(&shaded, &expected, 2e-3, "classifier");
     }
 }
@@ -247,16 +391,32 @@ fn what_cannot_work_is_refused_at_set_up() {
     let host = Host::new();
     let message = |device: &Device, options| LiveTrainer::new(device, &options).unwrap_err().to_string();
     assert!(message(&Device::cpu(), line_options()).contains("Device::borrow"));
-    assert!(message(&host.lend(), LiveOptions { hidden: vec![256, 256], ..line_options() }).contains("real-time preset"));
-    assert!(message(&host.lend(), LiveOptions { batch_size: 1 << 20, ..line_options() }).contains("out of device memory"));
+    assert!(
+        message(&host.lend(), LiveOptions { hidden: vec![256, 256], ..line_options() })
+            .contains("real-time preset")
+    );
+    assert!(
+        message(&host.lend(), LiveOptions { batch_size: 1 << 20, ..line_options() })
+            .contains("out of device memory")
+    );
 
     let trainer = LiveTrainer::new(&host.lend(), &line_options()).unwrap();
-    let descriptor = wgpu::BufferDescriptor { label: None, size: 64, usage: Usage::VERTEX, mapped_at_creation: false };
-    assert!(trainer.bind_rows(host.device.create_buffer(&descriptor).slice(..)).unwrap_err().to_string().contains("STORAGE"));
+    let descriptor =
+        wgpu::BufferDescriptor { label: None, size: 64, usage: Usage::VERTEX, mapped_at_creation: false };
+    assert!(
+        trainer
+            .bind_rows(host.device.create_buffer(&descriptor).slice(..))
+            .unwrap_err()
+            .to_string()
+            .contains("STORAGE")
+    );
 
     let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
     let adapter = pollster::block_on(instance.request_adapter(&Default::default())).unwrap();
-    let webgl = wgpu::DeviceDescriptor { required_limits: wgpu::Limits::downlevel_webgl2_defaults(), ..Default::default() };
+    let webgl = wgpu::DeviceDescriptor {
+        required_limits: wgpu::Limits::downlevel_webgl2_defaults(),
+        ..Default::default()
+    };
     let (device, queue) = pollster::block_on(adapter.request_device(&webgl)).unwrap();
     assert!(Device::borrow(&device, &queue).unwrap_err().to_string().contains("no compute"));
 }

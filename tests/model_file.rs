@@ -27,10 +27,15 @@ fn answers(model: &Model) -> Result<Vec<f32>> {
     let (device, values) = (Device::cpu(), numbers(3 * model.columns()));
     let rows = Rows::new(&values, model.columns());
     let (answers, novelty) = match model {
-        Model::Regressor(model) => model.predict(&device, rows, 0.9).map(|all| ([all.median, all.lower, all.upper].concat(), all.novelty))?,
+        Model::Regressor(model) => model
+            .predict(&device, rows, 0.9)
+            .map(|all| ([all.median, all.lower, all.upper].concat(), all.novelty))?,
         Model::Classifier(model) => {
             let all = model.predict(&device, rows, 0.9)?;
-            ([all.probabilities, all.uncertainty, all.sets.into_iter().map(f64::from).collect()].concat(), all.novelty)
+            (
+                [all.probabilities, all.uncertainty, all.sets.into_iter().map(f64::from).collect()].concat(),
+                all.novelty,
+            )
         }
         Model::Certificates(model) => (Vec::new(), model.score(&device, rows)?),
     };
@@ -43,14 +48,25 @@ fn training() -> Training {
 
 fn fit(kind: &str, training: Training) -> Model {
     let (device, x) = (Device::cpu(), numbers(120));
-    let (rows, labels) = (Rows::new(&x, 2), Labels::of(&x.chunks(2).map(|x| x[0] > x[1]).collect::<Vec<_>>()));
+    let (rows, labels) =
+        (Rows::new(&x, 2), Labels::of(&x.chunks(2).map(|x| x[0] > x[1]).collect::<Vec<_>>()));
     let y: Vec<f64> = x.chunks(2).flat_map(|x| [(x[0] / 9.0).exp(), (x[1] - 50.5).max(0.0)]).collect();
     let pixels: Vec<u8> = numbers(60 * 30).into_iter().map(|value| value as u8).collect();
     let images = Rows::images(&pixels, ImageShape { height: 5, width: 6, channels: 1 });
     let convolutions = (kind == "images").then(|| vec![network::Filters { count: 3, size: 2 }]);
-    let classifier = |rows| Classifier::fit(&device, rows, &labels, &ClassifierOptions { training: training.clone(), convolutions, ..Default::default() });
+    let classifier = |rows| {
+        Classifier::fit(
+            &device,
+            rows,
+            &labels,
+            &ClassifierOptions { training: training.clone(), convolutions, ..Default::default() },
+        )
+    };
     match kind {
-        "regressor" => Model::Regressor(Regressor::fit(&device, rows, Rows::new(&y, 2), &RegressorOptions { training, plain: false }).unwrap()),
+        "regressor" => Model::Regressor(
+            Regressor::fit(&device, rows, Rows::new(&y, 2), &RegressorOptions { training, plain: false })
+                .unwrap(),
+        ),
         "classifier" => Model::Classifier(classifier(rows).unwrap()),
         "images" => Model::Classifier(classifier(images).unwrap()),
         _ => Model::Certificates(Certificates::fit(&device, rows, &Default::default()).unwrap()),
@@ -59,11 +75,30 @@ fn fit(kind: &str, training: Training) -> Model {
 
 /// Settings that leave nothing to the defaults, which a later release may change.
 fn checkpointed(path: &Path) -> Result<Regressor> {
-    let on_progress = Some(OnProgress::new(|progress| if progress.step == 40 { std::ops::ControlFlow::Break(()) } else { std::ops::ControlFlow::Continue(()) }));
+    let resume = path.exists();
+    let on_progress = Some(OnProgress::new(move |progress| {
+        if progress.step == 40 && !resume {
+            std::ops::ControlFlow::Break(())
+        } else {
+            std::ops::ControlFlow::Continue(())
+        }
+    }));
     let paper = RegressorOptions::paper();
-    let training = Training { hidden: Some(vec![4]), epochs: Some(80), checkpoint: Some(path.into()), resume: path.exists(), on_progress, ..paper.training };
+    let training = Training {
+        hidden: Some(vec![4]),
+        epochs: Some(80),
+        checkpoint: Some(path.into()),
+        resume,
+        on_progress,
+        ..paper.training
+    };
     let x = numbers(100);
-    Regressor::fit(&Device::cpu(), Rows::new(&x[..50], 1), Rows::new(&x[50..], 1), &RegressorOptions { training, ..paper })
+    Regressor::fit(
+        &Device::cpu(),
+        Rows::new(&x[..50], 1),
+        Rows::new(&x[50..], 1),
+        &RegressorOptions { training, ..paper },
+    )
 }
 
 #[test]
@@ -76,14 +111,25 @@ fn write_fixtures() {
         ModelFile::new(model).save(format!("{FIXTURES}/{kind}-1.safetensors"), Precision::Single).unwrap();
     }
     std::fs::write(format!("{FIXTURES}/answers-1.json"), serde_json::to_string(&all).unwrap()).unwrap();
-    assert!(checkpointed(Path::new(&format!("{FIXTURES}/checkpoint-1.safetensors"))).unwrap().report().interrupted);
+    assert!(
+        checkpointed(Path::new(&format!("{FIXTURES}/checkpoint-1.safetensors")))
+            .unwrap()
+            .report()
+            .interrupted
+    );
 }
 
 #[test]
 fn models_of_format_1_give_the_answers_they_gave() {
-    let expected: std::collections::HashMap<String, Vec<f32>> = serde_json::from_slice(&std::fs::read(format!("{FIXTURES}/answers-1.json")).unwrap()).unwrap();
+    let expected: std::collections::HashMap<String, Vec<f32>> =
+        serde_json::from_slice(&std::fs::read(format!("{FIXTURES}/answers-1.json")).unwrap()).unwrap();
     for kind in KINDS {
-        assert_close(&answers(&ModelFile::from_bytes(&bytes(kind)).unwrap().model).unwrap(), &expected[kind], 2e-3, kind);
+        assert_close(
+            &answers(&ModelFile::from_bytes(&bytes(kind)).unwrap().model).unwrap(),
+            &expected[kind],
+            2e-3,
+            kind,
+        );
     }
 }
 
@@ -99,10 +145,16 @@ fn a_checkpoint_of_format_1_resumes() {
 #[test]
 fn a_round_trip_changes_nothing_and_half_precision_little() {
     for kind in KINDS {
-        let file = ModelFile { model: fit(kind, training()), annotations: serde_json::json!({ "units": "kg" }) };
+        let file =
+            ModelFile { model: fit(kind, training()), annotations: serde_json::json!({ "units": "kg" }) };
         let through = |precision| ModelFile::from_bytes(&file.to_bytes(precision).unwrap()).unwrap();
         assert_eq!(through(Precision::Single), file);
-        assert_close(&answers(&through(Precision::Half).model).unwrap(), &answers(&file.model).unwrap(), 0.1, kind);
+        assert_close(
+            &answers(&through(Precision::Half).model).unwrap(),
+            &answers(&file.model).unwrap(),
+            0.1,
+            kind,
+        );
     }
 }
 
@@ -115,7 +167,12 @@ fn the_wrong_file_is_named_for_what_it_is() {
     let at = later.windows(11).position(|window| window == br#"version\":1"#).unwrap();
     later[at + 10] = b'9';
     assert!(message(&later).contains("format 9, from a later release"));
-    assert!(Regressor::load(format!("{FIXTURES}/classifier-1.safetensors")).unwrap_err().to_string().contains("holds a classifier"));
+    assert!(
+        Regressor::load(format!("{FIXTURES}/classifier-1.safetensors"))
+            .unwrap_err()
+            .to_string()
+            .contains("holds a classifier")
+    );
 }
 
 #[test]
@@ -128,14 +185,18 @@ fn a_failed_write_leaves_the_old_file_whole() {
         Err(Error::Data("no space left".into()))
     });
     assert!(full_disk.is_err());
-    assert_eq!((std::fs::read(&path).unwrap(), folder.path().read_dir().unwrap().count()), (b"old".to_vec(), 1));
+    assert_eq!(
+        (std::fs::read(&path).unwrap(), folder.path().read_dir().unwrap().count()),
+        (b"old".to_vec(), 1)
+    );
 }
 
 /// Replaces the `index`-th number in a file's JSON, and keeps the container sound.
 fn with_number(bytes: &[u8], index: prop::sample::Index, number: &str) -> Vec<u8> {
     let length = u64::from_le_bytes(bytes[..8].try_into().unwrap()) as usize;
     let mut header = String::from_utf8(bytes[8..8 + length].to_vec()).unwrap();
-    let starts: Vec<usize> = (1..length).filter(|&at| b":[".contains(&bytes[7 + at]) && bytes[8 + at].is_ascii_digit()).collect();
+    let starts: Vec<usize> =
+        (1..length).filter(|&at| b":[".contains(&bytes[7 + at]) && bytes[8 + at].is_ascii_digit()).collect();
     let start = *index.get(&starts);
     header.replace_range(start..start + header[start..].find([',', ']', '}']).unwrap(), number);
     [&(header.len() as u64).to_le_bytes(), header.as_bytes(), &bytes[8 + length..]].concat()
@@ -153,13 +214,13 @@ proptest! {
     #[test]
     fn a_damaged_file_is_refused_or_still_predicts(
         kind in prop::sample::select(&KINDS[..]),
-        (place, bit) in (any::<prop::sample::Index>(), 0..8),
+        (place, bit) in (any::<prop::sample::Index>(), 0..8u8),
         number in prop::option::of(prop::sample::select(&["0", "1", "7", "-1", "255", "1e300", "4294967296", "18446744073709551615"][..])),
     ) {
         let mut bytes = bytes(kind);
         match number {
             Some(number) => bytes = with_number(&bytes, place, number),
-            None => *place.get_mut(&mut bytes) ^= 1 << bit,
+            None => *place.get_mut::<u8>(&mut bytes) ^= 1 << bit,
         }
         match ModelFile::from_bytes(&bytes) {
             Ok(file) => prop_assert!(answers(&file.model).is_ok_and(|answers| !answers.is_empty())),

@@ -19,7 +19,9 @@ fn reference(name: &str) -> Value {
 }
 
 fn flat(value: &Value) -> Vec<f32> {
-    value.as_array().map_or_else(|| vec![value.as_f64().unwrap() as f32], |items| items.iter().flat_map(flat).collect())
+    value
+        .as_array()
+        .map_or_else(|| vec![value.as_f64().unwrap() as f32], |items| items.iter().flat_map(flat).collect())
 }
 
 fn tensors(value: &Value) -> Weights {
@@ -38,16 +40,29 @@ struct Bench {
 }
 
 impl Bench {
-    fn new(device: &Device, architecture: &Architecture, loss: Arc<dyn Loss>, inputs: &[f32], targets: &[f32]) -> Self {
+    fn new(
+        device: &Device,
+        architecture: &Architecture,
+        loss: Arc<dyn Loss>,
+        inputs: &[f32],
+        targets: &[f32],
+    ) -> Self {
         let rows = inputs.len() / architecture.input.values();
         let mut plan = Plan::new(1);
         let (state, parameters) = (State::allocate(&mut plan), Parameters::allocate(&mut plan, architecture));
         plan.matrix(3, parameters.all.columns());
-        let optimizer = Optimizer { state, stride: parameters.all.columns() as u32 / 4, total_steps: 1, final_share: 1.0, ..Default::default() };
+        let optimizer = Optimizer {
+            state,
+            stride: parameters.all.columns() as u32 / 4,
+            total_steps: 1,
+            final_share: 1.0,
+            ..Default::default()
+        };
         let pass = Pass::allocate(&mut plan, &parameters, rows, Direction::ToInputs, 0.0);
         let head = pass.head(&mut plan, targets.len() / rows, 1.0 / rows as f32);
         let (update, gradients) = pass.update(&mut plan, optimizer);
-        let routine = plan.routine(pass.forward_and_backward(state, &loss, head).into_iter().chain(update).collect());
+        let routine =
+            plan.routine(pass.forward_and_backward(state, &loss, head).into_iter().chain(update).collect());
         let mut program = device.load(plan).unwrap();
         program.write(0, pass.inputs(), inputs).unwrap();
         program.write(0, head.targets, targets).unwrap();
@@ -71,7 +86,12 @@ impl Bench {
     }
 
     fn gradient(&mut self) -> Weights {
-        let packed: Vec<f32> = self.gradients.clone().into_iter().flat_map(|partials| sum_rows(&self.read(partials), partials.columns())).collect();
+        let packed: Vec<f32> = self
+            .gradients
+            .clone()
+            .into_iter()
+            .flat_map(|partials| sum_rows(&self.read(partials), partials.columns()))
+            .collect();
         self.parameters.unpack(&packed)
     }
 }
@@ -83,16 +103,28 @@ fn sum_rows(values: &[f32], columns: usize) -> Vec<f32> {
 #[test]
 fn three_adamw_steps_of_a_quantile_network() {
     let data = reference("quantile_network");
-    let targets: Vec<f32> = flat(&data["y"]).into_iter().zip(flat(&data["tau"])).flat_map(<[f32; 2]>::from).collect();
+    let targets: Vec<f32> =
+        flat(&data["y"]).into_iter().zip(flat(&data["tau"])).flat_map(<[f32; 2]>::from).collect();
     for device in both_devices() {
-        let mut bench = Bench::new(&device, &Architecture::dense(4, &[7, 5], 1), Arc::new(Pinball::default()), &flat(&data["inputs"]), &targets);
+        let mut bench = Bench::new(
+            &device,
+            &Architecture::dense(4, &[7, 5], 1),
+            Arc::new(Pinball::default()),
+            &flat(&data["inputs"]),
+            &targets,
+        );
         bench.set(&tensors(&data["parameters"]));
         for (number, step) in (0..).zip(data["steps"].as_array().unwrap()) {
             assert_close(&[bench.step(number)], &flat(&step["loss"]), 1e-5, "loss");
             assert_close(&bench.read(bench.pass.outputs()), &flat(&step["output"]), 1e-5, "output");
             assert_close(&bench.gradient().concat(), &flat(&step["gradients"]), 1e-5, "gradient");
             let packed = bench.read(bench.parameters.all);
-            assert_close(&bench.parameters.unpack(&packed).concat(), &flat(&step["parameters_after"]), 1e-5, "parameters");
+            assert_close(
+                &bench.parameters.unpack(&packed).concat(),
+                &flat(&step["parameters_after"]),
+                1e-5,
+                "parameters",
+            );
         }
     }
 }
@@ -112,7 +144,11 @@ fn special_functions() {
         for (name, found) in ["digamma", "trigamma", "ln_gamma"].into_iter().zip(results.chunks(x.len())) {
             assert_close(found, &flat(&data[name]), 3e-6, name);
         }
-        let ratios: Vec<f32> = results[x.len()..].iter().zip(flat(&data["trigamma"])).map(|(found, expected)| found / expected).collect();
+        let ratios: Vec<f32> = results[x.len()..]
+            .iter()
+            .zip(flat(&data["trigamma"]))
+            .map(|(found, expected)| found / expected)
+            .collect();
         assert_close(&ratios, &vec![1.0; x.len()], 3e-6, "trigamma's relative error");
     }
 }
@@ -121,7 +157,8 @@ fn special_functions() {
 fn row_losses(device: &Device, loss: Evidential, logits: &[f32], labels: &[f32]) -> [Vec<f32>; 2] {
     let (rows, mut plan) = (labels.len(), Plan::new(1));
     let [outputs, deltas] = [0; 2].map(|_| plan.matrix(rows, logits.len() / rows));
-    let head = Head { outputs, deltas, targets: plan.matrix(rows, 1), losses: plan.matrix(rows, 1), scale: 1.0 };
+    let head =
+        Head { outputs, deltas, targets: plan.matrix(rows, 1), losses: plan.matrix(rows, 1), scale: 1.0 };
     let state = State::allocate(&mut plan);
     let routine = plan.routine(vec![Box::new(LossGradient { state, loss: Arc::new(loss), head })]);
     let mut program = device.load(plan).unwrap();
@@ -131,21 +168,44 @@ fn row_losses(device: &Device, loss: Evidential, logits: &[f32], labels: &[f32])
     [head.losses, deltas].map(|matrix| program.read(0, matrix).unwrap())
 }
 
-const EVIDENCES: [(&str, Evidence); 3] = [("relu", Evidence::Relu), ("softplus", Evidence::Softplus), ("exp", Evidence::Exp)];
-const RISKS: [(&str, Risk); 3] = [("log", Risk::Likelihood), ("digamma", Risk::Digamma), ("squared", Risk::Squared)];
+const EVIDENCES: [(&str, Evidence); 3] =
+    [("relu", Evidence::Relu), ("softplus", Evidence::Softplus), ("exp", Evidence::Exp)];
+const RISKS: [(&str, Risk); 3] =
+    [("log", Risk::Likelihood), ("digamma", Risk::Digamma), ("squared", Risk::Squared)];
 
 #[test]
 fn evidential_losses() {
     let data = reference("evidential");
     let (logits, labels) = (flat(&data["logits"]), flat(&data["labels"]));
-    for (device, (name, evidence)) in both_devices().iter().flat_map(|device| EVIDENCES.map(|evidence| (device, evidence))) {
+    for (device, (name, evidence)) in
+        both_devices().iter().flat_map(|device| EVIDENCES.map(|evidence| (device, evidence)))
+    {
         let terms = &data["evidence"][name];
-        assert_close(&logits.iter().map(|&logit| 1.0 + evidence.of(logit)).collect::<Vec<_>>(), &flat(&terms["alpha"]), 1e-6, "alpha");
+        assert_close(
+            &logits.iter().map(|&logit| 1.0 + evidence.of(logit)).collect::<Vec<_>>(),
+            &flat(&terms["alpha"]),
+            1e-6,
+            "alpha",
+        );
         for ((term, risk), kl_weight) in RISKS.into_iter().flat_map(|risk| [(risk, 0.0), (risk, 1.0)]) {
-            let found = row_losses(device, Evidential { risk, evidence, kl_weight, annealing_steps: 0 }, &logits, &labels);
+            let found = row_losses(
+                device,
+                Evidential { risk, evidence, kl_weight, annealing_steps: 0 },
+                &logits,
+                &labels,
+            );
             for (part, found) in ["loss", "gradient"].into_iter().zip(found) {
-                let expected: Vec<f32> = flat(&terms[term][part]).iter().zip(flat(&terms["kl"][part])).map(|(main, kl)| main + kl_weight * kl).collect();
-                assert_close(&found, &expected, 2e-5, &format!("{name} {term} {kl_weight} {part} on {device}"));
+                let expected: Vec<f32> = flat(&terms[term][part])
+                    .iter()
+                    .zip(flat(&terms["kl"][part]))
+                    .map(|(main, kl)| main + kl_weight * kl)
+                    .collect();
+                assert_close(
+                    &found,
+                    &expected,
+                    2e-5,
+                    &format!("{name} {term} {kl_weight} {part} on {device}"),
+                );
             }
         }
     }
@@ -153,19 +213,34 @@ fn evidential_losses() {
 
 #[test]
 fn logits_of_a_hundred_give_finite_losses_that_pull_the_wrong_class_down() {
-    for (device, (_, evidence)) in both_devices().iter().flat_map(|device| EVIDENCES.map(|evidence| (device, evidence))) {
+    for (device, (_, evidence)) in
+        both_devices().iter().flat_map(|device| EVIDENCES.map(|evidence| (device, evidence)))
+    {
         for (_, risk) in RISKS {
             let loss = Evidential { risk, evidence, kl_weight: 0.1, annealing_steps: 0 };
-            let [losses, gradient] = row_losses(device, loss, &[100.0, -100.0, 100.0, -100.0, 100.0, 100.0, -100.0, -100.0], &[1.0, 0.0, 0.0, 0.0]);
-            assert!(losses.iter().chain(&gradient).all(|value| value.is_finite()) && gradient[0] > 0.0, "{loss:?}");
+            let [losses, gradient] = row_losses(
+                device,
+                loss,
+                &[100.0, -100.0, 100.0, -100.0, 100.0, 100.0, -100.0, -100.0],
+                &[1.0, 0.0, 0.0, 0.0],
+            );
+            assert!(
+                losses.iter().chain(&gradient).all(|value| value.is_finite()) && gradient[0] > 0.0,
+                "{loss:?}"
+            );
         }
     }
 }
 
 /// Reorders `[image][channel][pixel]` as `[image][pixel][channel]`, with the channels padded to `stored`.
 fn channels_last(values: &[f32], channels: usize, pixels: usize, stored: usize) -> Vec<f32> {
-    let value = |image: &[f32], index: usize| if index % stored < channels { image[index % stored * pixels + index / stored] } else { 0.0 };
-    values.chunks(channels * pixels).flat_map(|image| (0..pixels * stored).map(move |index| value(image, index))).collect()
+    let value = |image: &[f32], index: usize| {
+        if index % stored < channels { image[index % stored * pixels + index / stored] } else { 0.0 }
+    };
+    values
+        .chunks(channels * pixels)
+        .flat_map(|image| (0..pixels * stored).map(move |index| value(image, index)))
+        .collect()
 }
 
 #[test]
@@ -173,16 +248,36 @@ fn convolution_with_pooling() {
     let data = reference("convolution");
     let input = ImageShape { height: 9, width: 8, channels: 2 };
     // A last layer with the upstream gradient as its weights, under a pinball loss of slope 1 for image i's output i.
-    let architecture = Architecture { input, convolutions: vec![Filters { count: 3, size: 3 }], hidden: Vec::new(), outputs: 2 };
-    let weights = vec![flat(&data["weight"]), flat(&data["bias"]), flat(&data["upstream"]).iter().map(|value| 4.0 * value).collect(), vec![0.0; 2]];
+    let architecture = Architecture {
+        input,
+        convolutions: vec![Filters { count: 3, size: 3 }],
+        hidden: Vec::new(),
+        outputs: 2,
+    };
+    let weights = vec![
+        flat(&data["weight"]),
+        flat(&data["bias"]),
+        flat(&data["upstream"]).iter().map(|value| 4.0 * value).collect(),
+        vec![0.0; 2],
+    ];
     let targets = [-1e3, f32::NAN, 0.5, f32::NAN, -1e3, 0.5];
     for device in both_devices() {
         let images = channels_last(&flat(&data["images"]), 2, 72, 2);
         let mut bench = Bench::new(&device, &architecture, Arc::new(Pinball::default()), &images, &targets);
         bench.set(&weights);
         bench.step(0);
-        assert_close(&bench.read(bench.pass.activations[1]), &channels_last(&flat(&data["output"]), 3, 9, 4), 1e-5, "output");
-        assert_close(&bench.read(bench.pass.deltas[0]), &channels_last(&flat(&data["images_gradient"]), 2, 72, 4), 1e-5, "by the images");
+        assert_close(
+            &bench.read(bench.pass.activations[1]),
+            &channels_last(&flat(&data["output"]), 3, 9, 4),
+            1e-5,
+            "output",
+        );
+        assert_close(
+            &bench.read(bench.pass.deltas[0]),
+            &channels_last(&flat(&data["images_gradient"]), 2, 72, 4),
+            1e-5,
+            "by the images",
+        );
         assert_close(&bench.gradient()[0], &flat(&data["weight_gradient"]), 1e-5, "by the weight");
         assert_close(&bench.gradient()[1], &flat(&data["bias_gradient"]), 1e-5, "by the bias");
     }
@@ -196,21 +291,34 @@ fn gradients_agree_with_finite_differences() {
     let mut random = Random::new(3);
     let mut normals = |count| random.normals(count).into_iter().map(|value| value as f32).collect::<Vec<_>>();
     let (images, weights) = (normals(4 * input.values()), architecture.initial_weights(1));
-    let evidential = |(_, risk)| Arc::new(Evidential { risk, evidence: Evidence::Exp, kl_weight: 0.5, annealing_steps: 0 }) as Arc<dyn Loss>;
-    for (device, loss) in both_devices().iter().flat_map(|device| RISKS.map(evidential).into_iter().chain([Arc::new(Softmax) as _]).map(move |loss| (device, loss))) {
+    // Larger weights lift the gradients well above rounding.
+    let weights: Weights =
+        weights.iter().map(|tensor| tensor.iter().map(|weight| 2.0 * weight).collect()).collect();
+    let evidential = |(_, risk)| {
+        Arc::new(Evidential { risk, evidence: Evidence::Exp, kl_weight: 0.5, annealing_steps: 0 })
+            as Arc<dyn Loss>
+    };
+    for (device, loss) in both_devices().iter().flat_map(|device| {
+        RISKS.map(evidential).into_iter().chain([Arc::new(Softmax) as _]).map(move |loss| (device, loss))
+    }) {
         let mut bench = Bench::new(device, &architecture, loss, &images, &[0.0, 2.0, 1.0, 2.0]);
         bench.set(&weights);
         bench.step(0);
         // Along each tensor's own gradient, the loss rises at the rate of that gradient's length.
         for (tensor, gradient) in bench.gradient().iter().enumerate() {
-            let (length, step) = (gradient.iter().map(|g| g * g).sum::<f32>().sqrt(), 4e-3);
+            let (length, step) = (gradient.iter().map(|g| g * g).sum::<f32>().sqrt(), 5e-4);
             let [above, below] = [step, -step].map(|step| {
                 let mut moved = weights.clone();
                 moved[tensor].iter_mut().zip(gradient).for_each(|(weight, g)| *weight += step * g / length);
                 bench.set(&moved);
                 bench.step(0)
             });
-            assert_close(&[(above - below) / (2.0 * step) / length], &[1.0], 0.03, &format!("tensor {tensor}"));
+            assert_close(
+                &[(above - below) / (2.0 * step) / length],
+                &[1.0],
+                0.03,
+                &format!("tensor {tensor}"),
+            );
         }
     }
 }
@@ -218,41 +326,72 @@ fn gradients_agree_with_finite_differences() {
 #[test]
 fn certificate_loss_penalty_score_and_eigenvalues() {
     let data = reference("certificates");
-    let (features, weight, bias) = (flat(&data["features"]), flat(&data["weight"]), flat(&data["bias"]));
-    let with_last = |rows: &[f32], last: &[f32]| -> Vec<f32> { rows.chunks(9).zip(last).flat_map(|(row, &last)| [row, &[last]].concat()).collect() };
+    let features = flat(&data["features"]);
     for device in both_devices() {
         let mut plan = Plan::new(1);
-        let (stacked, deltas, terms, partials) = (plan.matrix(18, 10), plan.matrix(18, 5), plan.matrix(18, 5), plan.matrix(2, 60));
-        let weights = stacked.slice(13..18);
+        let (stacked, bias, deltas, terms) =
+            (plan.matrix(18, 9), plan.matrix(1, 5), plan.matrix(18, 5), plan.matrix(18, 5));
+        let (batch, weights, partials) = (stacked.slice(0..13), stacked.slice(13..18), plan.matrix(2, 60));
         let gradient = |rows: std::ops::Range<usize>, row: usize| WeightGradient {
-            products: vec![Product { deltas: deltas.slice(rows.clone()), inputs: stacked.slice(rows), weights, bias: Matrix::default() }],
+            products: vec![Product {
+                deltas: deltas.slice(rows.clone()),
+                inputs: stacked.slice(rows),
+                weights,
+                bias: Matrix::default(),
+            }],
             parameters: weights,
             partials: partials.slice(row..row + 1),
             optimizer: None,
         };
-        let (state, outputs, scores, no_bias) = (State::allocate(&mut plan), plan.matrix(13, 5), plan.matrix(13, 2), plan.matrix(1, 5));
+        let (state, outputs, scores) = (State::allocate(&mut plan), plan.matrix(13, 5), plan.matrix(13, 2));
         let routine = plan.routine(vec![
-            Box::new(CertificateLoss { stacked, weights, deltas, terms, batch_rows: 13, cross_entropy: 0, penalty_weight: 2.0 }),
+            Box::new(CertificateLoss {
+                stacked,
+                weights,
+                bias,
+                deltas,
+                terms,
+                batch_rows: 13,
+                cross_entropy: 0,
+                penalty_weight: 2.0,
+            }),
             Box::new(gradient(0..18, 0)),
             Box::new(gradient(13..18, 1)),
-            Box::new(DenseForward { state, layer: Dense { inputs: stacked.slice(0..13), weights, bias: no_bias, outputs, ..Dense::default() } }),
-            Box::new(CertificateScore { features: stacked.slice(0..13), certificates: outputs, scores, sigmoid: 0 }),
+            Box::new(DenseForward {
+                state,
+                layer: Dense { inputs: batch, weights, bias, outputs, ..Dense::default() },
+            }),
+            Box::new(CertificateScore { features: batch, certificates: outputs, scores, sigmoid: 0 }),
         ]);
         let mut program = device.load(plan).unwrap();
-        program.write(0, stacked, &[with_last(&features, &[1.0; 13]), with_last(&weight, &bias)].concat()).unwrap();
+        for (matrix, name) in [(batch, "features"), (weights, "weight"), (bias, "bias")] {
+            program.write(0, matrix, &flat(&data[name])).unwrap();
+        }
         program.run(routine, 1).unwrap();
 
-        let [terms, partials, scores] = [terms, partials, scores].map(|matrix| program.read(0, matrix).unwrap());
-        let columns = |rows: std::ops::Range<usize>, columns: std::ops::Range<usize>| -> Vec<f32> { rows.flat_map(|row| partials[12 * row..][columns.clone()].to_vec()).collect() };
+        let [terms, partials, scores, deltas] =
+            [terms, partials, scores, deltas].map(|matrix| program.read(0, matrix).unwrap());
+        let unpadded: Vec<f32> = partials.chunks(12).flat_map(|row| &row[..9]).copied().collect();
+        let (whole, penalty) = unpadded.split_at(45);
         let score = flat(&data["score"]);
         assert_close(&scores.into_iter().step_by(2).collect::<Vec<_>>(), &score, 1e-5, "score");
         assert_close(&[terms[..65].iter().sum()], &[score.iter().sum::<f32>() / 13.0], 1e-5, "loss");
         assert_close(&[terms[65..].iter().sum::<f32>() / 2.0], &flat(&data["penalty"]), 1e-5, "penalty");
-        assert_close(&columns(0..5, 0..9), &flat(&data["weight_gradient"]), 1e-5, "by the weight");
-        assert_close(&columns(5..10, 0..9).iter().map(|g| g / 2.0).collect::<Vec<_>>(), &flat(&data["penalty_gradient"]), 1e-5, "the penalty's");
-        assert_close(&columns(0..5, 9..10), &flat(&data["bias_gradient"]), 1e-5, "by the bias");
+        assert_close(whole, &flat(&data["weight_gradient"]), 1e-5, "by the weight");
+        assert_close(
+            &penalty.iter().map(|g| g / 2.0).collect::<Vec<_>>(),
+            &flat(&data["penalty_gradient"]),
+            1e-5,
+            "the penalty's",
+        );
+        assert_close(&sum_rows(&deltas[..65], 5), &flat(&data["bias_gradient"]), 1e-5, "by the bias");
 
-        let eigenvalues: Vec<f32> = Directions::exact(&device, &features, 9).unwrap().1.into_iter().map(|value| value as f32).collect();
+        let eigenvalues: Vec<f32> = Directions::exact(&device, &features, 9)
+            .unwrap()
+            .1
+            .into_iter()
+            .map(|value| value as f32)
+            .collect();
         assert_close(&eigenvalues, &flat(&data["eigenvalues"]), 1e-5, "eigenvalues");
     }
 }
@@ -262,14 +401,21 @@ fn descent_with_a_large_penalty_reaches_the_exact_subspace() {
     let features = flat(&reference("certificates")["features"]);
     for device in both_devices() {
         let (exact, _) = Directions::exact(&device, &features, 9).unwrap();
-        let descent = Descent { steps: 3000, batch_size: 13, learning_rate: 0.02, penalty_weight: 50.0, cross_entropy: false };
+        let descent = Descent {
+            steps: 3000,
+            batch_size: 13,
+            learning_rate: 0.02,
+            penalty_weight: 50.0,
+            cross_entropy: false,
+        };
         let mut trainer = CertificateTrainer::new(&device, &features, 9, 4, descent, 0).unwrap();
         assert!(trainer.dispatches() <= 4);
         trainer.advance(descent.steps).unwrap();
         // Each certificate has unit length, and all of it within the exact four.
         for found in trainer.directions().unwrap().weights.chunks(9) {
             let along = |exact: &[f32]| exact.iter().zip(found).map(|(a, b)| a * b).sum::<f32>().powi(2);
-            let [within, all] = [4, 9].map(|count| exact.weights.chunks(9).take(count).map(along).sum::<f32>());
+            let [within, all] =
+                [4, 9].map(|count| exact.weights.chunks(9).take(count).map(along).sum::<f32>());
             assert_close(&[within, all], &[1.0, 1.0], 0.03, "squared length");
         }
     }

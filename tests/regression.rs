@@ -5,21 +5,28 @@ mod common;
 use common::{Random, both_devices, mean, share};
 use qualm::certificates::{Descent, Solver};
 use qualm::conformal::Scores;
-use qualm::{CertificateOptions, Certificates, Device, Error, Regression, Regressor, RegressorOptions, Rows, Training, is_novel};
+use qualm::{
+    CertificateOptions, Certificates, Device, Error, Regression, Regressor, RegressorOptions, Rows, Training,
+    is_novel,
+};
 
 fn fit(device: &Device, x: &[f64], columns: usize, y: &[f64], training: Training) -> Regressor {
     let targets = Rows::new(y, y.len() * columns / x.len());
-    Regressor::fit(device, Rows::new(x, columns), targets, &RegressorOptions { training, plain: false }).unwrap()
+    Regressor::fit(device, Rows::new(x, columns), targets, &RegressorOptions { training, plain: false })
+        .unwrap()
 }
 
 /// The defaults on the CPU, and a shorter run on what may be a software GPU.
 fn settings() -> [(Device, Training); 2] {
-    let brief = Training { hidden: Some(vec![24, 24]), epochs: Some(40), folds: Some(2), ..Default::default() };
+    let brief =
+        Training { hidden: Some(vec![24, 24]), epochs: Some(40), folds: Some(2), ..Default::default() };
     [(Device::cpu(), Training::default()), (common::gpu(), brief)]
 }
 
 fn coverage(prediction: &Regression, truth: &[f64]) -> f64 {
-    share(truth.iter().enumerate().map(|(row, y)| (prediction.lower[row]..=prediction.upper[row]).contains(y)))
+    share(
+        truth.iter().enumerate().map(|(row, y)| (prediction.lower[row]..=prediction.upper[row]).contains(y)),
+    )
 }
 
 fn width(prediction: &Regression) -> f64 {
@@ -46,12 +53,31 @@ fn the_toy_problem_has_its_true_quantiles_and_novel_gaps() {
     for (device, training) in settings() {
         let mut random = Random::new(1);
         let ((x, y), (fresh, _)) = (toy(&mut random, 4000), toy(&mut random, 2000));
-        let model = fit(&device, &x, 1, &y, Training { epochs: training.epochs.map(|_| 100), ..training });
+        let model = fit(
+            &device,
+            &x,
+            1,
+            &y,
+            Training {
+                epochs: training.epochs.map(|_| 150),
+                hidden: training.hidden.map(|_| vec![32; 3]),
+                learning_rate: training.epochs.map(|_| 0.02),
+                ..training
+            },
+        );
         let levels = [0.025, 0.5, 0.975];
-        for (level, found) in levels.into_iter().zip(model.quantiles(&device, Rows::new(&fresh, 1), &levels).unwrap()) {
-            assert_within(mean(fresh.iter().zip(found).map(|(&x, found)| (found - toy_quantile(x, level)).abs())), 0.0, 0.08);
+        for (level, found) in
+            levels.into_iter().zip(model.quantiles(&device, Rows::new(&fresh, 1), &levels).unwrap())
+        {
+            assert_within(
+                mean(fresh.iter().zip(found).map(|(&x, found)| (found - toy_quantile(x, level)).abs())),
+                0.0,
+                0.08,
+            );
         }
-        let novel = |x: &[f64]| share(model.predict(&device, Rows::new(x, 1), 0.95).unwrap().novelty.into_iter().map(is_novel));
+        let novel = |x: &[f64]| {
+            share(model.predict(&device, Rows::new(x, 1), 0.95).unwrap().novelty.into_iter().map(is_novel))
+        };
         assert_within(novel(&fresh), 0.02, 0.08);
         for (low, high) in [(0.7, 1.3), (-0.5, -0.2), (2.2, 2.5)] {
             assert_within(novel(&random.uniforms(300, low, high)), 0.95, 1.0);
@@ -63,8 +89,14 @@ fn the_toy_problem_has_its_true_quantiles_and_novel_gaps() {
 fn the_papers_recipe_is_within_reach() {
     let mut random = Random::new(2);
     let ((x, y), (fresh, truth)) = (toy(&mut random, 1000), toy(&mut random, 2000));
-    let model = Regressor::fit(&Device::cpu(), Rows::new(&x, 1), Rows::new(&y, 1), &RegressorOptions::paper()).unwrap();
-    assert_within(coverage(&model.predict(&Device::cpu(), Rows::new(&fresh, 1), 0.95).unwrap(), &truth), 0.8, 0.99);
+    let model =
+        Regressor::fit(&Device::cpu(), Rows::new(&x, 1), Rows::new(&y, 1), &RegressorOptions::paper())
+            .unwrap();
+    assert_within(
+        coverage(&model.predict(&Device::cpu(), Rows::new(&fresh, 1), 0.95).unwrap(), &truth),
+        0.8,
+        0.99,
+    );
 }
 
 #[test]
@@ -116,13 +148,20 @@ fn quantiles_never_cross_and_intervals_nest_even_far_from_thirty_rows() {
     for (device, training) in settings() {
         let mut random = Random::new(6);
         let model = fit(&device, &random.normals(60), 2, &random.normals(30), training);
-        let far: Vec<f64> = (0..40).flat_map(|turn| <[f64; 2]>::from(f64::from(turn).sin_cos()).map(|side| 12.0 * side)).collect();
-        let (rows, levels) = (Rows::new(&far, 2), (1..100).map(|percent| f64::from(percent) / 100.0).collect::<Vec<_>>());
+        let far: Vec<f64> = (0..40)
+            .flat_map(|turn| <[f64; 2]>::from(f64::from(turn).sin_cos()).map(|side| 12.0 * side))
+            .collect();
+        let (rows, levels) =
+            (Rows::new(&far, 2), (1..100).map(|percent| f64::from(percent) / 100.0).collect::<Vec<_>>());
         let quantiles = model.quantiles(&device, rows, &levels).unwrap();
         assert!((0..40).all(|row| quantiles.iter().map(|values| values[row]).is_sorted()));
 
-        let (narrow, wide) = (model.predict(&device, rows, 0.1).unwrap(), model.predict(&device, rows, 0.9).unwrap());
-        assert!((0..40).all(|row| [wide.lower[row], narrow.lower[row], wide.median[row], narrow.upper[row], wide.upper[row]].is_sorted()));
+        let (narrow, wide) =
+            (model.predict(&device, rows, 0.1).unwrap(), model.predict(&device, rows, 0.9).unwrap());
+        assert!((0..40).all(|row| {
+            [wide.lower[row], narrow.lower[row], wide.median[row], narrow.upper[row], wide.upper[row]]
+                .is_sorted()
+        }));
         assert!(wide.novelty.iter().copied().all(is_novel));
         assert_eq!((&wide.lower, &wide.upper), (&quantiles[4], &quantiles[94]));
     }
@@ -134,7 +173,9 @@ fn a_calibration_that_narrows_keeps_the_median_inside() {
     let x = Random::new(7).normals(400);
     let y: Vec<f64> = (0..400).map(|row| if row == 0 { 1e3 } else { 0.5 + 1e-3 * x[row] }).collect();
     for device in both_devices() {
-        let all = fit(&device, &x, 1, &y, Training { epochs: Some(1), ..Default::default() }).predict(&device, Rows::new(&x, 1), 0.05).unwrap();
+        let all = fit(&device, &x, 1, &y, Training { epochs: Some(1), ..Default::default() })
+            .predict(&device, Rows::new(&x, 1), 0.05)
+            .unwrap();
         assert!((0..400).all(|row| [all.lower[row], all.median[row], all.upper[row]].is_sorted()));
     }
 }
@@ -145,7 +186,10 @@ fn ranks_follow_integer_arithmetic() {
     assert_eq!(scores(19).threshold(0.9).unwrap(), 18.0);
     for (count, percent) in (5..=200_usize).flat_map(|count| (1..100).map(move |percent| (count, percent))) {
         let rank = ((count + 1) * percent).div_ceil(100);
-        assert_eq!(scores(count).threshold(percent as f64 / 100.0).ok(), (rank <= count).then_some(rank as f32));
+        assert_eq!(
+            scores(count).threshold(percent as f64 / 100.0).ok(),
+            (rank <= count).then_some(rank as f32)
+        );
     }
 }
 
@@ -163,7 +207,8 @@ fn missing_targets_are_masked_and_counted() {
     for (device, training) in settings() {
         let mut random = Random::new(9);
         let x = random.uniforms(1200, -1.0, 1.0);
-        let mut y: Vec<f64> = x.iter().flat_map(|x| [5.0 + x, 100.0 - 3.0 * x]).map(|y| y + 0.1 * random.normal()).collect();
+        let mut y: Vec<f64> =
+            x.iter().flat_map(|x| [5.0 + x, 100.0 - 3.0 * x]).map(|y| y + 0.1 * random.normal()).collect();
         (0..y.len()).filter(|index| index % 5 == 0 || index % 24 < 2).for_each(|index| y[index] = f64::NAN);
         let model = fit(&device, &x, 1, &y, training);
         assert_eq!(model.report().missing_targets, y.iter().filter(|y| y.is_nan()).count());
@@ -181,7 +226,11 @@ fn copied_rows_do_not_flatter_the_calibration() {
     let y: Vec<f64> = x.chunks(8).map(|row| row[0] + random.normal()).collect();
     for training in [Training::default(), Training { epochs: Some(300), ..Default::default() }] {
         let model = fit(&Device::cpu(), &x[..8 * 300].repeat(3), 8, &y[..300].repeat(3), training);
-        assert_within(coverage(&model.predict(&Device::cpu(), Rows::new(&x[8 * 300..], 8), 0.9).unwrap(), &y[300..]), 0.82, 0.98);
+        assert_within(
+            coverage(&model.predict(&Device::cpu(), Rows::new(&x[8 * 300..], 8), 0.9).unwrap(), &y[300..]),
+            0.82,
+            0.98,
+        );
     }
 }
 
@@ -192,7 +241,11 @@ fn another_value_in_a_constant_column_is_novel_and_changes_nothing_else() {
         let x: Vec<f64> = y.iter().flat_map(|&y| [14.62, y]).collect();
         let queries = [14.62, 0.1, f64::from(14.62f32), 0.1, 14.63, 0.1, -1e300, 0.1];
         let all = fit(&device, &x, 2, &y, training).predict(&device, Rows::new(&queries, 2), 0.9).unwrap();
-        assert_eq!([0, 1, 2, 3].map(|row| all.is_novel(row)), [false, false, true, true]);
+        assert_eq!(
+            [0, 1, 2, 3].map(|row| all.is_novel(row)),
+            [false, false, true, true],
+            "{device}: {all:?}"
+        );
         assert!(all.novelty[3].is_finite() && all.median.iter().all(|&median| median == all.median[0]));
     }
 }
@@ -201,7 +254,10 @@ fn another_value_in_a_constant_column_is_novel_and_changes_nothing_else() {
 fn zero_inflated_and_whole_targets_are_covered() {
     let mut random = Random::new(12);
     let x = random.normals(3500);
-    let y: Vec<f64> = x.iter().flat_map(|x| [(x + 0.5 * random.normal()).max(0.0), (x + 0.5 * random.normal()).round()]).collect();
+    let y: Vec<f64> = x
+        .iter()
+        .flat_map(|x| [(x + 0.5 * random.normal()).max(0.0), (x + 0.5 * random.normal()).round()])
+        .collect();
     let model = fit(&Device::cpu(), &x[..1500], 1, &y[..3000], Training::default());
     let all = model.predict(&Device::cpu(), Rows::new(&x[1500..], 1), 0.9).unwrap();
     assert_within(coverage(&all, &y[3000..]), 0.88, 0.96);
@@ -224,14 +280,27 @@ fn groups_and_times_decide_what_is_held_out() {
     // Only the latest rows are noisy, and the file has them first.
     let times: Vec<f64> = (0..1200).map(|row| -f64::from(row)).collect();
     let y: Vec<f64> = (0..1200).map(|row| random.normal() * if row < 300 { 1.0 } else { 0.2 }).collect();
-    let model = fit(&Device::cpu(), &random.normals(1200), 1, &y, Training { times: Some(times), ..Default::default() });
+    let model = fit(
+        &Device::cpu(),
+        &random.normals(1200),
+        1,
+        &y,
+        Training { times: Some(times), ..Default::default() },
+    );
     assert_within(model.held_out()[0].unwrap().width, 3.3, 4.8);
 }
 
 #[test]
 fn bad_input_names_its_cause() {
     let fit = |x: &[f64], columns, y: &[f64], training| {
-        Regressor::fit(&Device::cpu(), Rows::new(x, columns), Rows::new(y, 1), &RegressorOptions { training, plain: false }).unwrap_err().to_string()
+        Regressor::fit(
+            &Device::cpu(),
+            Rows::new(x, columns),
+            Rows::new(y, 1),
+            &RegressorOptions { training, plain: false },
+        )
+        .unwrap_err()
+        .to_string()
     };
     let (x, plain) = (Random::new(14).normals(40), Training::default);
     assert!(fit(&x[..5], 1, &x[..5], plain()).contains("too few rows: 5"));
@@ -251,15 +320,24 @@ fn every_solver_tells_rows_off_a_subspace() {
     let mut rows = |count: usize, noise: f64| -> Vec<f64> {
         let mut row = |_| {
             let [a, b] = [random.normal(), random.normal()];
-            (0..12).map(|column| 1e4 * (a * mixing[column] + b * mixing[12 + column] + noise * random.normal())).collect::<Vec<_>>()
+            (0..12)
+                .map(|column| 1e4 * (a * mixing[column] + b * mixing[12 + column] + noise * random.normal()))
+                .collect::<Vec<_>>()
         };
         (0..count).flat_map(&mut row).collect()
     };
     let (training, fresh, off) = (rows(2000, 0.02), rows(1000, 0.02), rows(200, 0.7));
     for device in both_devices() {
         for solver in [Solver::Weighted, Solver::Exact, Solver::Descent(descent)] {
-            let model = Certificates::fit(&device, Rows::new(&training, 12), &CertificateOptions { solver, ..Default::default() }).unwrap();
-            let novel = |rows: &[f64]| share(model.score(&device, Rows::new(rows, 12)).unwrap().into_iter().map(is_novel));
+            let model = Certificates::fit(
+                &device,
+                Rows::new(&training, 12),
+                &CertificateOptions { solver, ..Default::default() },
+            )
+            .unwrap();
+            let novel = |rows: &[f64]| {
+                share(model.score(&device, Rows::new(rows, 12)).unwrap().into_iter().map(is_novel))
+            };
             assert_within(novel(&fresh), 0.02, 0.08);
             assert_within(novel(&off), 0.97, 1.0);
         }
@@ -269,13 +347,27 @@ fn every_solver_tells_rows_off_a_subspace() {
 #[test]
 fn certificates_survive_dead_columns_copies_and_too_few_rows() {
     let mut random = Random::new(16);
-    let degenerate: Vec<f64> = random.normals(200).into_iter().flat_map(|value| [0.0, value, value, 0.0]).collect();
+    let degenerate: Vec<f64> =
+        random.normals(200).into_iter().flat_map(|value| [0.0, value, value, 0.0]).collect();
     let cross_entropy = Solver::Descent(Descent { steps: 50, cross_entropy: true, ..Descent::DEFAULT });
     for (values, columns) in [(degenerate, 4), (random.normals(640), 64), (vec![0.0; 60], 3)] {
-        for (device, solver) in both_devices().iter().flat_map(|device| [Solver::Weighted, Solver::Exact, cross_entropy].map(|solver| (device, solver))) {
-            let model = Certificates::fit(device, Rows::new(&values, columns), &CertificateOptions { solver, ..Default::default() }).unwrap();
+        for (device, solver) in both_devices().iter().flat_map(|device| {
+            [Solver::Weighted, Solver::Exact, cross_entropy].map(|solver| (device, solver))
+        }) {
+            let model = Certificates::fit(
+                device,
+                Rows::new(&values, columns),
+                &CertificateOptions { solver, ..Default::default() },
+            )
+            .unwrap();
             let queries = [&values[..], &random.normals(columns)].concat();
-            assert!(model.score(device, Rows::new(&queries, columns)).unwrap().iter().all(|score| score.is_finite() && *score >= 0.0));
+            assert!(
+                model
+                    .score(device, Rows::new(&queries, columns))
+                    .unwrap()
+                    .iter()
+                    .all(|score| score.is_finite() && *score >= 0.0)
+            );
         }
     }
 }

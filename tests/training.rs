@@ -12,19 +12,29 @@ use qualm::train::{Examples, NetworkSettings, OnProgress, Recipe, RowFormat, Tra
 use qualm::{Device, Error, Regressor, RegressorOptions, Rows, Training, wgpu};
 
 fn quantile_recipe(widths: &[usize], batch_size: usize) -> (Recipe, Examples) {
-    let values: Vec<f32> = Random::new(1).normals(301 * widths[0]).into_iter().map(|value| value as f32).collect();
+    let values: Vec<f32> =
+        Random::new(1).normals(301 * widths[0]).into_iter().map(|value| value as f32).collect();
     let recipe = Recipe::new(Architecture::dense(widths[0], &widths[1..], 1), Pinball::default(), batch_size);
-    (Recipe { levels: Levels::Tails, ..recipe }, Examples::new(RowFormat::floats(widths[0] - 1, 1), &values).unwrap())
+    (
+        Recipe { levels: Levels::Tails, ..recipe },
+        Examples::new(RowFormat::floats(widths[0] - 1, 1), &values).unwrap(),
+    )
 }
 
 /// Labels that can be learned: whether the first feature is high.
 fn class_recipe(architecture: Architecture, batch_size: usize) -> (Recipe, Examples) {
     let (features, mut random) = (architecture.input.values(), Random::new(2));
-    let row = |index: usize| random.uniforms(features, 0.0, 0.5 + 0.5 * (index % 2) as f64).into_iter().chain([(index % 2) as f64]);
+    let row = |index: usize| {
+        random.uniforms(features, 0.0, 0.5 + 0.5 * (index % 2) as f64).into_iter().chain([(index % 2) as f64])
+    };
     let values: Vec<f32> = (0..200).flat_map(row).map(|value| value as f32).collect();
-    let loss = Evidential { risk: Risk::Digamma, evidence: Evidence::Exp, kl_weight: 0.1, annealing_steps: 10 };
+    let loss =
+        Evidential { risk: Risk::Digamma, evidence: Evidence::Exp, kl_weight: 0.1, annealing_steps: 10 };
     let format = RowFormat { storage: Storage::Bytes, ..RowFormat::floats(features, 1) };
-    (Recipe { dropout: 0.25, ..Recipe::new(architecture, loss, batch_size) }, Examples::new(format, &values).unwrap())
+    (
+        Recipe { dropout: 0.25, ..Recipe::new(architecture, loss, batch_size) },
+        Examples::new(format, &values).unwrap(),
+    )
 }
 
 /// Each network's weights after some runs of steps.
@@ -37,7 +47,9 @@ fn train(device: &Device, (recipe, examples): &(Recipe, Examples), runs: &[u32])
 
 #[test]
 fn small_networks_take_two_or_three_dispatches() {
-    for (widths, batch_size, most) in [([10, 64, 64], 64, 2), ([2, 100, 100], 128, 2), ([10, 128, 128], 1024, 3)] {
+    for (widths, batch_size, most) in
+        [([10, 64, 64], 64, 2), ([2, 100, 100], 128, 2), ([10, 128, 128], 1024, 3)]
+    {
         let (recipe, examples) = quantile_recipe(&widths, batch_size);
         assert_eq!(Trainer::new(&gpu(), &recipe, examples).unwrap().dispatches(), most);
     }
@@ -48,7 +60,12 @@ fn small_networks_take_two_or_three_dispatches() {
 #[test]
 fn fused_and_layered_steps_agree_on_both_devices() {
     let deep = [&[3][..], &[9; 10]].concat();
-    let jobs = [quantile_recipe(&[3, 13, 7], 37), quantile_recipe(&[5, 33], 300), quantile_recipe(&deep, 5), class_recipe(Architecture::dense(7, &[11], 3), 9)];
+    let jobs = [
+        quantile_recipe(&[3, 13, 7], 37),
+        quantile_recipe(&[5, 33], 300),
+        quantile_recipe(&deep, 5),
+        class_recipe(Architecture::dense(7, &[11], 3), 9),
+    ];
     for (recipe, examples) in jobs {
         let expected = train(&Device::cpu(), &(recipe.clone(), examples.clone()), &[12]);
         for (device, fuse) in [(Device::cpu(), false), (gpu(), false), (gpu(), true)] {
@@ -62,8 +79,13 @@ fn fused_and_layered_steps_agree_on_both_devices() {
 fn a_convolutional_network_follows_the_same_loss_curve_on_both_devices() {
     let input = ImageShape { height: 13, width: 12, channels: 1 };
     let convolutions = vec![Filters { count: 6, size: 3 }, Filters { count: 5, size: 3 }];
-    let (recipe, examples) = class_recipe(Architecture { input, convolutions, hidden: vec![17], outputs: 2 }, 16);
-    let recipe = Recipe { max_shift: 1, networks: vec![NetworkSettings { seed: 1, learning_rate: 5e-3, weight_decay: 0.0 }], ..recipe };
+    let (recipe, examples) =
+        class_recipe(Architecture { input, convolutions, hidden: vec![17], outputs: 2 }, 16);
+    let recipe = Recipe {
+        max_shift: 1,
+        networks: vec![NetworkSettings { seed: 1, learning_rate: 5e-3, weight_decay: 0.0 }],
+        ..recipe
+    };
     let [cpu, gpu] = both_devices().map(|device| {
         let mut trainer = Trainer::new(&device, &recipe, examples.clone()).unwrap();
         [0; 6].map(|_| trainer.advance(10).and_then(|()| trainer.measure()).unwrap().training[0])
@@ -75,16 +97,37 @@ fn a_convolutional_network_follows_the_same_loss_curve_on_both_devices() {
 #[test]
 fn bits_depend_on_the_seed_alone() {
     let job = quantile_recipe(&[4, 130, 130], 1000);
-    let on_threads = |threads| rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| train(&Device::cpu(), &job, &[3]));
+    let on_threads = |threads| {
+        rayon::ThreadPoolBuilder::new()
+            .num_threads(threads)
+            .build()
+            .unwrap()
+            .install(|| train(&Device::cpu(), &job, &[3]))
+    };
     assert_eq!(on_threads(1), on_threads(5));
 
     let (recipe, examples) = quantile_recipe(&[4, 20], 32);
-    let settings = [(1, 1e-3), (2, 1e-3), (1, 1e-2)].map(|(seed, learning_rate)| NetworkSettings { seed, learning_rate, weight_decay: 0.1 });
+    let settings = [(1, 1e-3), (2, 1e-3), (1, 1e-2)].map(|(seed, learning_rate)| NetworkSettings {
+        seed,
+        learning_rate,
+        weight_decay: 0.1,
+    });
     for device in both_devices() {
-        let together = train(&device, &(Recipe { networks: settings.to_vec(), ..recipe.clone() }, examples.clone()), &[30]);
+        let together = train(
+            &device,
+            &(Recipe { networks: settings.to_vec(), ..recipe.clone() }, examples.clone()),
+            &[30],
+        );
         assert!(together[0] != together[1] && together[0] != together[2]);
         for (settings, together) in settings.into_iter().zip(together) {
-            assert_eq!(train(&device, &(Recipe { networks: vec![settings], ..recipe.clone() }, examples.clone()), &[1, 17, 12])[0], together);
+            assert_eq!(
+                train(
+                    &device,
+                    &(Recipe { networks: vec![settings], ..recipe.clone() }, examples.clone()),
+                    &[1, 17, 12]
+                )[0],
+                together
+            );
         }
     }
 }
@@ -93,7 +136,12 @@ fn fit(device: &Device, rows: usize, training: Training) -> qualm::Result<Regres
     let mut random = Random::new(4);
     let x = random.normals(8 * rows);
     let y: Vec<f64> = x.chunks(8).map(|row| row[0] + 0.3 * random.normal()).collect();
-    let training = Training { hidden: Some(vec![12]), batch_size: Some(32), realtime: true, ..training };
+    let training = Training {
+        hidden: Some(vec![12]),
+        batch_size: training.batch_size.or(Some(32)),
+        realtime: true,
+        ..training
+    };
     Regressor::fit(device, Rows::new(&x, 8), Rows::new(&y, 1), &RegressorOptions { training, plain: false })
 }
 
@@ -101,15 +149,23 @@ fn fit(device: &Device, rows: usize, training: Training) -> qualm::Result<Regres
 fn rows_past_a_binding_are_cut_into_chunks() {
     let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
     let adapter = pollster::block_on(instance.request_adapter(&Default::default())).unwrap();
-    let required_limits = wgpu::Limits { max_storage_buffer_binding_size: 256 << 10, ..Default::default() };
-    let (device, queue) = pollster::block_on(adapter.request_device(&wgpu::DeviceDescriptor { required_limits, ..Default::default() })).unwrap();
+    let required_limits = wgpu::Limits { max_storage_buffer_binding_size: 2 << 20, ..Default::default() };
+    let (device, queue) = pollster::block_on(
+        adapter.request_device(&wgpu::DeviceDescriptor { required_limits, ..Default::default() }),
+    )
+    .unwrap();
     let small = Device::borrow(&device, &queue).unwrap();
 
-    let model = fit(&small, 20_000, Training { epochs: Some(2), folds: Some(2), ..Default::default() }).unwrap();
+    let model = fit(
+        &small,
+        130_000,
+        Training { epochs: Some(1), batch_size: Some(128), folds: Some(2), ..Default::default() },
+    )
+    .unwrap();
     let width = model.held_out()[0].unwrap().width;
     assert!((1.1..1.4).contains(&width), "{width}");
 
-    let (recipe, examples) = quantile_recipe(&[4, 200, 200], 32);
+    let (recipe, examples) = quantile_recipe(&[4, 400, 400], 32);
     assert!(matches!(Trainer::new(&small, &recipe, examples), Err(Error::OutOfMemory(_))));
 }
 
@@ -118,17 +174,26 @@ fn an_interrupted_fit_is_usable_and_resumes_to_the_same_bits() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("fit.checkpoint");
     for device in both_devices() {
-        let training = Training { epochs: Some(30), folds: Some(2), checkpoint: Some(path.clone()), ..Default::default() };
+        let training = Training {
+            epochs: Some(30),
+            folds: Some(2),
+            checkpoint: Some(path.clone()),
+            ..Default::default()
+        };
         let unbroken = fit(&device, 400, training.clone()).unwrap();
         assert!(!path.exists());
 
-        let on_progress = Some(OnProgress::new(|progress| if progress.step >= 70 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }));
+        let on_progress = Some(OnProgress::new(|progress| {
+            if progress.step >= 70 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        }));
         let stopped = fit(&device, 400, Training { on_progress, ..training.clone() }).unwrap();
         assert!(stopped.report().interrupted && stopped.report().steps < unbroken.report().steps);
         let mut random = Random::new(9);
         let x = random.normals(8 * 1000);
         let prediction = stopped.predict(&device, Rows::new(&x, 8), 0.9).unwrap();
-        let coverage = share(x.chunks(8).enumerate().map(|(row, x)| (prediction.lower[row]..prediction.upper[row]).contains(&(x[0] + 0.3 * random.normal()))));
+        let coverage = share(x.chunks(8).enumerate().map(|(row, x)| {
+            (prediction.lower[row]..prediction.upper[row]).contains(&(x[0] + 0.3 * random.normal()))
+        }));
         assert!(coverage > 0.85, "{coverage}");
 
         let other = fit(&device, 400, Training { seed: 1, resume: true, ..training.clone() });
@@ -143,7 +208,9 @@ fn a_huge_learning_rate_gives_finite_results_or_says_that_it_diverged() {
     for device in both_devices() {
         let training = |rate| Training { epochs: Some(20), learning_rate: Some(rate), ..Default::default() };
         match fit(&device, 200, training(10.0)) {
-            Ok(model) => assert!(model.predict(&device, Rows::new(&[0.5; 8], 8), 0.9).unwrap().upper[0].is_finite()),
+            Ok(model) => {
+                assert!(model.predict(&device, Rows::new(&[0.5; 8], 8), 0.9).unwrap().upper[0].is_finite())
+            }
             Err(error) => assert!(matches!(error, Error::Diverged { .. }), "{error}"),
         }
         assert!(matches!(fit(&device, 200, training(1e30)), Err(Error::Diverged { .. })));

@@ -13,7 +13,7 @@ fn qualm_at_level(features: QualmValues, level_input: f32) -> QualmValues {
     return values;
 }
 
-// A target has two quads: centre, spread, bend and reach; then floor and ceiling.
+// A target has two quads: centre, spread and bend; then floor, ceiling, and its reach below and above.
 fn qualm_to_target(index: u32, output: f32) -> f32 {
     let scale = qualm_weights[QUALM_CALIBRATION + 2u * index];
     let bounds = qualm_weights[QUALM_CALIBRATION + 2u * index + 1u];
@@ -33,7 +33,8 @@ fn qualm_reach(features: QualmValues, median: ptr<function, QualmOutputs>, side:
         let outer = QUALM_KNOTS[knot];
         var outputs = qualm_outputs(qualm_at_level(features, side * outer.y));
         for (var t = 0u; t < QUALM_OUTPUTS; t++) {
-            let reach = qualm_weights[QUALM_CALIBRATION + 2u * t].w;
+            let bounds = qualm_weights[QUALM_CALIBRATION + 2u * t + 1u];
+            let reach = select(bounds.z, bounds.w, side > 0.0);
             let farther = max(side * (outputs[t / 4u] - (*median)[t / 4u])[t % 4u], distances[t] + 1e-6);
             if reach > outer.x {
                 reached[t] = farther * reach / outer.x;

@@ -3,6 +3,7 @@
 // With a the true class's alpha, S the sum of all and R = S - a summed on its own:
 //   likelihood   ln(1 + R/a)
 //   digamma      digamma(S) - digamma(a)
+//   hinged       digamma + max(-z, 0), where z is the true class's logit
 //   squared      sum (y - p)^2 + p (1 - p) / (S + 1), where p = alpha / S
 //   KL           from the Dirichlet without the true class's evidence to the flat one
 
@@ -15,6 +16,7 @@ struct Loss {
 
 const LIKELIHOOD = 0u;
 const DIGAMMA = 1u;
+const HINGED_DIGAMMA = 3u;
 
 const RELU = 0u;
 const SOFTPLUS = 1u;
@@ -61,7 +63,7 @@ fn bayes_risk(loss: Loss, a: f32, rest: f32, rest_squares: f32) -> Risk {
     let s = a + rest;
     let miss = rest / s;
     var risk = Risk(ln_1p(vec4f(rest / a)).x, -miss / a, 1.0 / s, 0.0);
-    if loss.risk == DIGAMMA {
+    if loss.risk == DIGAMMA || loss.risk == HINGED_DIGAMMA {
         let first = digamma_remainder(vec4f(s, a, s, a));
         let second = trigamma_remainder(vec4f(s, a, s, a));
         risk.value += first.x - first.y;
@@ -103,15 +105,18 @@ fn row_loss(loss: Loss, head: Head, step: u32, row: u32) -> f32 {
     }
     kl -= kl_part(vec4f(misleading), classes).x;
     let kl_slope_of_sum = kl_part_slope(vec4f(misleading), classes).x;
-    let a = evidence(loss, load(address(head.outputs, row, label / 4u)))[label % 4u] + 1.0;
+    let true_logit = load(address(head.outputs, row, label / 4u))[label % 4u];
+    let hinge = select(0.0, max(-true_logit, 0.0), loss.risk == HINGED_DIGAMMA);
+    let a = evidence(loss, vec4f(true_logit)).x + 1.0;
     let risk = bayes_risk(loss, a, misleading + classes - 1.0, rest_squares);
 
     for (var quad = 0u; quad < head.outputs.quads; quad++) {
         let z = load(address(head.outputs, row, quad));
         let e = evidence(loss, z);
         let by_other = risk.by_other + risk.growth * (e + 1.0) + kl_weight * (kl_part_slope(e, 1.0) - kl_slope_of_sum);
-        let by_alpha = select(by_other, vec4f(risk.by_true), 4u * quad + LANES == vec4u(label));
-        store_deltas(head, row, quad, by_alpha * evidence_slope(loss, z));
+        let is_true = 4u * quad + LANES == vec4u(label);
+        let by_alpha = select(by_other, vec4f(risk.by_true), is_true);
+        store_deltas(head, row, quad, by_alpha * evidence_slope(loss, z) - f32(hinge > 0.0) * vec4f(is_true));
     }
-    return risk.value + kl_weight * kl + poison;
+    return risk.value + kl_weight * kl + hinge + poison;
 }

@@ -43,6 +43,7 @@ pub struct CertificateTrainer {
     program: Program,
     state: Matrix,
     weights: Matrix,
+    bias: Matrix,
     step: Routine,
     steps_taken: u32,
     sigmoid: bool,
@@ -73,11 +74,14 @@ impl CertificateTrainer {
 
         let mut plan = Plan::new(1);
         let state = State::allocate(&mut plan);
-        let stacked = plan.matrix(batch_rows + count, width + 1);
+        let stacked = plan.matrix(batch_rows + count, width);
         let (inputs, weights) = (stacked.slice(0..batch_rows), stacked.slice(batch_rows..stacked.rows()));
-        let parameters = weights.through(weights);
+        let bias = plan.matrix(1, count);
+        let parameters = weights.through(bias);
         plan.matrix(3, parameters.columns());
         let (deltas, partials) = (plan.matrix(stacked.rows(), count), plan.matrix(1, parameters.columns()));
+        // The bias's gradient sums the batch's deltas alone, as a product with a column of ones.
+        let ones = plan.matrix(batch_rows, 1);
         let optimizer = Optimizer {
             state,
             stride: parameters.quads,
@@ -89,6 +93,7 @@ impl CertificateTrainer {
             Box::new(CertificateLoss {
                 stacked,
                 weights,
+                bias,
                 deltas,
                 terms: Matrix::default(),
                 batch_rows: batch_rows as u32,
@@ -96,7 +101,15 @@ impl CertificateTrainer {
                 penalty_weight: descent.penalty_weight,
             }),
             Box::new(WeightGradient {
-                products: vec![Product { deltas, inputs: stacked, weights, bias: Matrix::default() }],
+                products: vec![
+                    Product { deltas, inputs: stacked, weights, bias: Matrix::default() },
+                    Product {
+                        deltas: ones,
+                        inputs: deltas.slice(0..batch_rows),
+                        weights: bias,
+                        bias: Matrix::default(),
+                    },
+                ],
                 parameters,
                 partials,
                 optimizer: None,
@@ -106,28 +119,23 @@ impl CertificateTrainer {
 
         let device =
             device.for_work(2.0 * f64::from(descent.steps) * (stacked.rows() * width * count) as f64);
-        let rows = (features.len() / width).min(device.max_bytes() as usize / (4 * width + 4));
-        let bias_input = if descent.cross_entropy { 0.0 } else { 1.0 };
-        let data = features
-            .chunks(width)
-            .take(rows)
-            .flat_map(|row| row.iter().copied().chain([bias_input]))
-            .map(f32::to_bits);
-        // Rows of about unit length, and no bias.
+        let rows = (features.len() / width).min(device.max_bytes() as usize / (4 * width));
+        // Rows of about unit length.
         let bound = (3.0 / width as f32).sqrt();
-        let mut first: Vec<f32> =
-            uniforms(!seed).take(count * (width + 1)).map(|u| bound * (2.0 * u - 1.0)).collect();
-        first.chunks_mut(width + 1).for_each(|row| row[width] = 0.0);
+        let first: Vec<f32> = uniforms(!seed).take(count * width).map(|u| bound * (2.0 * u - 1.0)).collect();
 
         let mut program = device.load(plan)?;
-        program.set_data(&Arc::new(data.collect()))?;
+        program.set_data(&Arc::new(bytemuck::cast_slice(&features[..rows * width]).to_vec()))?;
+        if !descent.cross_entropy {
+            program.write(0, ones, &vec![1.0; batch_rows])?;
+        }
         program.write(
             0,
             state,
             State::new(seed, descent.learning_rate, 0.0).drawing(0..rows, rows).values(),
         )?;
         program.write(0, weights, &first)?;
-        Ok(Self { program, state, weights, step, steps_taken: 0, sigmoid: descent.cross_entropy })
+        Ok(Self { program, state, weights, bias, step, steps_taken: 0, sigmoid: descent.cross_entropy })
     }
 
     /// Dispatches in one step.
@@ -144,17 +152,16 @@ impl CertificateTrainer {
     /// The certificates as they stand.
     pub fn directions(&mut self) -> Result<Directions> {
         State::from_values(&self.program.read(0, self.state)?).confirm(self.steps_taken)?;
-        let values = self.program.read(0, self.weights)?;
-        if !values.iter().all(|value| value.is_finite()) {
+        let (weights, bias) = (self.program.read(0, self.weights)?, self.program.read(0, self.bias)?);
+        if !weights.iter().chain(&bias).all(|value| value.is_finite()) {
             return Err(Error::Diverged { step: self.steps_taken });
         }
-        let (features, rows) = (self.weights.columns() - 1, values.chunks(self.weights.columns()));
         Ok(Directions {
             count: self.weights.rows(),
-            features,
+            features: self.weights.columns(),
             sigmoid: self.sigmoid,
-            weights: rows.clone().flat_map(|row| &row[..features]).copied().collect(),
-            bias: rows.map(|row| row[features]).collect(),
+            weights,
+            bias,
         })
     }
 }

@@ -6,12 +6,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Directions, MAX_FEATURES};
+use super::{Directions, MAX_FEATURES, RIDGE};
 use crate::conformal::Scores;
 use crate::data::Split;
 use crate::model::Core;
 use crate::network::{Ensemble, Evaluator};
-use crate::{Device, Result, Rows, knob};
+use crate::{Device, Result, Rows};
 
 /// The share of familiar rows that is not `novel`.
 const FAMILIAR: f64 = 0.95;
@@ -80,8 +80,8 @@ struct Watch {
     features: usize,
     relative: bool,
     ridge: f64,
-    /// Spreads by which it yields to the other detectors.
-    handicap: f32,
+    /// Its part of the false alarms, against 1 for a full one.
+    share: f32,
 }
 
 impl Core {
@@ -92,33 +92,27 @@ impl Core {
 
     fn watches(&self, ensemble: &Ensemble, classifies: bool) -> Vec<Watch> {
         let layers = ensemble.architecture.layers();
-        let watch = |layer: usize, relative, ridge, handicap| Watch {
+        let is_image = self.encoding.scaled().is_empty();
+        // A table's few inputs make a thin sheet in a wide layer, and a gap in it bends that sheet only a little.
+        let watch = |layer: usize, relative, share| Watch {
             layer,
             features: layers[layer - 1].stored_outputs(),
             relative,
-            ridge,
-            handicap,
+            ridge: if is_image { RIDGE } else { RIDGE / 10.0 },
+            share,
         };
         let (first, last) = (ensemble.architecture.convolutions.len().max(1), layers.len() - 1);
-        let is_image = self.encoding.scaled().is_empty();
-        let mut watches = vec![Watch {
-            layer: 0,
-            features: self.encoding.columns(),
-            relative: false,
-            ridge: if is_image { knob("R0", 1.0) } else { 1e-3 },
-            handicap: if is_image { knob("H0", 1.0) as f32 } else { 0.0 },
-        }];
+        // Pixels and edges tell a photograph from a digit, but not one digit from another, so on images
+        // the early layers speak only when they are sure.
+        let (ridge, share) = if is_image { (100.0 * RIDGE, 0.0625) } else { (RIDGE, 1.0) };
+        let mut watches =
+            vec![Watch { layer: 0, features: self.encoding.columns(), relative: false, ridge, share }];
         if first < last {
-            watches.push(watch(
-                first,
-                knob("REL1", 0.0) > 0.0,
-                knob("R1", 1e-2),
-                if is_image { knob("H1", 1.0) as f32 } else { 0.0 },
-            ));
+            watches.push(watch(first, false, share));
         }
         if last > 0 {
             // An unfamiliar row gives a classifier faint features, whose certificates would be small too.
-            watches.push(watch(last, classifies, knob("R2", 1e-2), 0.0));
+            watches.push(watch(last, classifies, 1.0));
         }
         watches.retain(|watch| watch.features <= MAX_FEATURES);
         watches
@@ -159,8 +153,8 @@ impl Core {
             directions.weigh(&variances, watch.ridge);
             self.detectors.push(Detector::new(watch.layer, watch.relative, directions));
         }
-        let handicaps: Vec<f32> = watches.iter().map(|watch| watch.handicap).collect();
-        self.set_threshold(device, inputs, split, median, &handicaps)
+        let shares: Vec<f32> = watches.iter().map(|watch| watch.share).collect();
+        self.set_threshold(device, inputs, split, median, &shares)
     }
 
     pub(super) fn set_threshold(
@@ -169,7 +163,7 @@ impl Core {
         inputs: Rows,
         split: &Split,
         median: Option<f32>,
-        handicaps: &[f32],
+        shares: &[f32],
     ) -> Result<()> {
         let fold = &split.folds[0];
         let rows = split.sample(&(fold.stopping.start..fold.calibration.end), THRESHOLD_ROWS);
@@ -184,21 +178,39 @@ impl Core {
             Ok(())
         })?;
 
-        let quantile = |scores: &Scores, level| scores.threshold_or_largest(level).unwrap_or(0.0);
-        let mut highest = vec![f32::MIN; rows.len()];
-        for ((detector, logs), handicap) in self.detectors.iter_mut().zip(logs).zip(handicaps) {
-            let scores = Scores::new(logs.iter().copied());
-            // The floor keeps rounding from deciding where nearly all rows score alike.
-            detector.spread = (quantile(&scores, FAMILIAR) - quantile(&scores, 0.5)).max(0.05);
-            detector.edge = quantile(&scores, FAMILIAR) + handicap * detector.spread;
-            highest
-                .iter_mut()
-                .zip(logs)
-                .for_each(|(highest, log)| *highest = highest.max((log - detector.edge) / detector.spread));
-        }
-        // The margin keeps rows that tie with the threshold familiar on every device.
-        let threshold = quantile(&Scores::new(highest), FAMILIAR) + 0.005;
-        self.detectors.iter_mut().for_each(|detector| detector.edge += threshold * detector.spread);
+        self.detectors
+            .iter_mut()
+            .zip(scales(&logs, shares))
+            .for_each(|(detector, scale)| [detector.edge, detector.spread] = scale);
         Ok(())
     }
+}
+
+/// Each detector's edge and spread, from its log scores on the same held-out rows. The edges are
+/// placed by rank, so that together they flag 5% of the rows and each flags in proportion to its share.
+fn scales(logs: &[Vec<f32>], shares: &[f32]) -> Vec<[f32; 2]> {
+    let rows = logs.first().map_or(0, Vec::len);
+    let ranked: Vec<Scores> = logs.iter().map(|logs| Scores::new(logs.iter().copied())).collect();
+    // The rows that score at least as high as this one, over the detector's share.
+    let rarity = |detector: usize, row: usize| {
+        (rows - ranked[detector].sorted().partition_point(|&log| log < logs[detector][row])) as f32
+            / shares[detector]
+    };
+    let rarest = Scores::new(
+        (0..rows).map(|row| -(0..logs.len()).map(|detector| rarity(detector, row)).fold(f32::MAX, f32::min)),
+    );
+    let allowed = -rarest.threshold_or_largest(FAMILIAR).unwrap_or(0.0);
+    // With very few rows even the highest score is often passed, so the edge goes further out.
+    let caution = (0.5 * (20.0 * logs.len() as f32 / rows as f32).ln()).max(0.0);
+
+    let scale = |(scores, share): (&Scores, &f32)| {
+        let quantile = |level| scores.threshold_or_largest(level).unwrap_or(0.0);
+        // The floor and the margin keep rounding from deciding where many rows score alike.
+        let spread = (quantile(FAMILIAR) - quantile(0.5)).max(0.05);
+        [
+            scores.sorted()[rows - ((allowed * share) as usize).clamp(1, rows)] + 1e-3 + caution * spread,
+            spread,
+        ]
+    };
+    ranked.iter().zip(shares).map(scale).collect()
 }

@@ -17,6 +17,9 @@ use crate::model::{Core, Runner};
 use crate::train::FitReport;
 use crate::{Device, Result, Rows, Training};
 
+/// The floor under a certificate's variance, as a share of the features' mean variance.
+const RIDGE: f64 = 1e-3;
+
 /// How certificates are found.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Solver {
@@ -89,7 +92,7 @@ impl Certificates {
         } else {
             let (mut directions, variances) = Directions::exact(&device, &scaled, width)?;
             if options.solver == Solver::Weighted {
-                directions.weigh(&variances, 1e-2);
+                directions.weigh(&variances, RIDGE);
             }
             directions.truncate(count);
             (directions, 0)
@@ -106,7 +109,7 @@ impl Certificates {
         };
         let mut core =
             Core { encoding, ensemble: None, detectors: vec![Detector::new(0, false, directions)], report };
-        core.set_threshold(&device, features, &split, None, &[0.0])?;
+        core.set_threshold(&device, features, &split, None, &[1.0])?;
         Ok(Self { core })
     }
 

@@ -46,7 +46,10 @@ const LOSSES: &[Shape] = &[
     [9, 10, 7],
     [9, 10, 8],
     [9, 10, 9],
-    [3, 4096, 1],
+    [9, 10, 10],
+    [9, 10, 11],
+    [9, 10, 12],
+    [3, 4096, 10],
 ];
 const IMAGES: &[Shape] = &[[1, 1, 1], [3, 5, 1], [2, 3, 2], [5, 31, 3], [2, 33, 4], [3, 7, 20]];
 
@@ -109,7 +112,7 @@ pub const KERNELS: &[KernelCases] = &[
         pinball,
     ),
     row("softmax", "rows, classes, variant", [4096, 10, 1], &[[1, 2, 1], [65, 13, 1], [3, 4096, 1]], softmax),
-    row("evidential", "rows, classes, variant", [4096, 10, 8], LOSSES, evidential),
+    row("evidential", "rows, classes, variant", [4096, 10, 10], LOSSES, evidential),
     row(
         "special_functions",
         "rows, columns, variant",
@@ -344,10 +347,10 @@ fn softmax(f: &mut Fixture, [rows, classes, _]: Shape) {
     class_loss(f, Softmax, rows, classes);
 }
 
-/// Variants 1 to 9 are the risks under each kind of evidence.
+/// Variants 1 to 12 are the risks under each kind of evidence.
 fn evidential(f: &mut Fixture, [rows, classes, variant]: Shape) {
-    let risk = [Risk::Likelihood, Risk::Digamma, Risk::Squared][(variant - 1) % 3];
-    let evidence = [Evidence::Relu, Evidence::Softplus, Evidence::Exp][(variant - 1) / 3 % 3];
+    let risk = [Risk::Likelihood, Risk::Digamma, Risk::Squared, Risk::HingedDigamma][(variant - 1) % 4];
+    let evidence = [Evidence::Relu, Evidence::Softplus, Evidence::Exp][(variant - 1) / 4 % 3];
     class_loss(f, Evidential { risk, evidence, kl_weight: 0.5, annealing_steps: 20 }, rows, classes);
 }
 
@@ -393,12 +396,13 @@ fn fused_step(f: &mut Fixture, [rows, width, depth]: Shape) {
 
 /// Shapes with an odd number of rows take the cross-entropy and report their terms.
 fn certificate_loss(f: &mut Fixture, [rows, count, features]: Shape) {
-    let stacked = f.random(rows + count, features + 1);
+    let (stacked, bias) = (f.random(rows + count, features), f.random(1, count));
     let (deltas, terms) = (f.output(rows + count, count), f.output((rows + count) * (rows % 2), count));
     let weights = stacked.slice(rows..rows + count);
     let kernel = CertificateLoss {
         stacked,
         weights,
+        bias,
         deltas,
         terms,
         batch_rows: rows as u32,

@@ -46,11 +46,14 @@ impl Classifier {
         let usable = labels.classes.iter().flatten().count();
         let mut settings = match inputs.image {
             Some(shape) => Settings::for_images(usable, shape, options.convolutions.as_deref(), training),
-            None => Settings::for_table(usable, Some(classes), training),
+            None => Settings::for_table(usable, true, training),
         };
         settings.max_shift = options.max_shift.map_or(settings.max_shift, u32::from);
         let target_key = |row: usize| labels.classes[row].map(u64::from);
-        let split = Split::new(&Holdout { stratify: true, ..Holdout::new(inputs, &target_key, training) }, settings.folds)?;
+        let split = Split::new(
+            &Holdout { stratify: true, ..Holdout::new(inputs, &target_key, training) },
+            settings.folds,
+        )?;
 
         let job = Job {
             inputs,

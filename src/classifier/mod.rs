@@ -37,20 +37,20 @@ pub enum Objective {
 
 impl Default for Objective {
     fn default() -> Self {
-        Self::Evidential { risk: Risk::Digamma, evidence: Evidence::Exp, kl_weight: Self::KL_WEIGHT }
+        Self::Evidential { risk: Risk::default(), evidence: Evidence::Exp, kl_weight: Self::KL_WEIGHT }
     }
 }
 
 impl Objective {
     /// The default weight of the KL term. The paper's 1 leaves a network underconfident.
-    pub const KL_WEIGHT: f32 = 0.1;
+    pub const KL_WEIGHT: f32 = 0.03;
 
     pub(crate) fn loss(self, classes: usize, annealing_steps: u32) -> Arc<dyn Loss> {
         match self {
             Self::Evidential { risk, evidence, kl_weight } => Arc::new(Evidential {
                 risk,
                 evidence,
-                kl_weight: crate::knob("KL",1.0) as f32 * kl_weight / (classes as f32 / 10.0).max(1.0),
+                kl_weight: kl_weight / (classes as f32 / 10.0).max(1.0),
                 annealing_steps,
             }),
             Self::Softmax => Arc::new(Softmax),

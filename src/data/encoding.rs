@@ -54,7 +54,12 @@ impl Column {
         let Moments { mean: centre, deviation, min, max } = Moments::of(values.clone());
         if deviation == 0.0 {
             // Any other value, but for rounding to f32, then lies far out and is novel.
-            return Self { centre, spread: (1e-6 * centre.abs()).max(1e-30), constant: true, knots: Vec::new() };
+            return Self {
+                centre,
+                spread: (1e-6 * centre.abs()).max(1e-30),
+                constant: true,
+                knots: Vec::new(),
+            };
         }
         // A rare flag would otherwise be a huge input.
         let is_flag = values.clone().all(|value| value == min || value == max);
@@ -84,7 +89,9 @@ pub enum Encoding {
 impl Encoding {
     /// Standardises each column.
     pub fn standardise(rows: Rows) -> Self {
-        Self::Columns((0..rows.columns()).into_par_iter().map(|column| Column::fit(rows.column(column))).collect())
+        Self::Columns(
+            (0..rows.columns()).into_par_iter().map(|column| Column::fit(rows.column(column))).collect(),
+        )
     }
 
     /// Pixels for images, and else [`Self::standardise`].
@@ -99,7 +106,8 @@ impl Encoding {
             let sample = (0..rows.len()).step_by(rows.len().div_ceil(KNOT_SAMPLE));
             let mut sample: Vec<f32> = sample.map(|row| columns[index].scale(rows.get(row, index))).collect();
             sample.sort_by(f32::total_cmp);
-            let mut knots: Vec<f32> = (0..=ramps).map(|knot| sample[knot * (sample.len() - 1) / ramps]).collect();
+            let mut knots: Vec<f32> =
+                (0..=ramps).map(|knot| sample[knot * (sample.len() - 1) / ramps]).collect();
             knots.dedup();
             // One ramp would only repeat the column.
             columns[index].knots = if knots.len() > 2 { knots } else { Vec::new() };
@@ -117,8 +125,7 @@ impl Encoding {
 
     /// Inputs that a row becomes.
     pub fn width(&self) -> usize {
-        self.columns()
-            + self.scaled().iter().map(Column::ramps).sum::<usize>()
+        self.columns() + self.scaled().iter().map(Column::ramps).sum::<usize>()
     }
 
     pub fn scaled(&self) -> &[Column] {
@@ -170,8 +177,7 @@ impl Encoding {
         for ((column, value), scaled) in columns.iter().zip(rows.row(row)).zip(scaled) {
             *scaled = column.scale(value);
             for (knots, ramp) in column.knots.windows(2).zip(&mut ramps) {
-                *ramp = (2.0 * (*scaled - knots[0]) / (knots[1] - knots[0]) - 1.0).clamp(-1.0, 1.0)
-                    ;
+                *ramp = (2.0 * (*scaled - knots[0]) / (knots[1] - knots[0]) - 1.0).clamp(-1.0, 1.0);
             }
         }
     }

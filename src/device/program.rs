@@ -31,9 +31,9 @@ impl Program {
         ensure!(
             need <= have,
             OutOfMemory,
-            "the job takes {} MiB and {device} allows {} MiB; use smaller layers or batches",
-            need >> 20,
-            have >> 20
+            "the job takes {:.1} MiB and {device} allows {:.1} MiB; use smaller layers or batches",
+            need as f64 / 1_048_576.0,
+            have as f64 / 1_048_576.0
         );
         let backend = match device.as_gpu() {
             Some(gpu) => Backend::Gpu(Box::new(GpuProgram::new(gpu, &plan)?)),

@@ -34,11 +34,11 @@ impl Head {
     fn regressor(model: &Regressor, level: f64) -> Result<Self> {
         let (mut calibration, mut farthest) = (Vec::new(), f64::MIN_POSITIVE);
         for target in &model.targets {
-            let (scale, reach) = (&target.scale, target.reach(level)?);
+            let (scale, [below, above]) = (&target.scale, target.reaches.at(level)?);
             let (floor, ceiling) = (scale.floor.unwrap_or(-1e38), scale.ceiling.unwrap_or(1e38));
-            calibration.push([scale.centre, scale.spread, scale.bend, reach].map(|value| value as f32));
-            calibration.push([floor as f32, ceiling as f32, 0.0, 0.0]);
-            farthest = farthest.max(reach);
+            calibration.push([scale.centre, scale.spread, scale.bend, 0.0].map(|value| value as f32));
+            calibration.push([floor as f32, ceiling as f32, below as f32, above as f32]);
+            farthest = farthest.max(below).max(above);
         }
         let knots = grid::knots_to(&model.knots, farthest);
         let inputs_above = model.level_inputs(knots).into_iter().skip(2).step_by(2);

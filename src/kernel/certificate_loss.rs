@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::cpu::{for_each_tile, multiply, tile_rows, vectorized, view};
+use super::cpu::{add_scaled, for_each_tile, multiply, tile_rows, vectorized, view};
 use super::special_functions::{sigmoid, softplus};
 use super::{Kernel, Launch, Tiling, wgsl};
 use crate::plan::Matrix;
@@ -12,10 +12,12 @@ use crate::plan::Matrix;
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 pub struct CertificateLoss {
-    /// The batch, whose last column multiplies the bias, and below it `weights`.
+    /// The batch, and below it `weights`.
     pub stacked: Matrix,
-    /// One certificate a row, with its bias last.
+    /// One certificate a row.
     pub weights: Matrix,
+    /// One row.
+    pub bias: Matrix,
     /// Receives a row for each of `stacked`, a column for each certificate.
     pub deltas: Matrix,
     /// If not empty, receives each entry's share of the loss or the penalty.
@@ -31,13 +33,16 @@ pub struct CertificateLoss {
 impl CertificateLoss {
     /// Turns one row of products into deltas, and hands `term` each entry's share of the loss.
     #[inline(always)]
-    fn finish_row(&self, row: usize, products: &mut [f32], mut term: impl FnMut(usize, f32)) {
+    fn finish_row(&self, row: usize, products: &mut [f32], bias: &[f32], mut term: impl FnMut(usize, f32)) {
         let k = products.len() as f32;
         let (mut scale, mut slope) = (1.0 / (self.batch_rows as f32 * k), 2.0);
         if let Some(certificate) = row.checked_sub(self.batch_rows as usize) {
             products[certificate] -= 1.0;
             (scale, slope) = (self.penalty_weight / (k * k), 4.0);
-        } else if self.cross_entropy != 0 {
+        } else {
+            add_scaled(products, 1.0, bias);
+        }
+        if self.cross_entropy != 0 && row < self.batch_rows as usize {
             for (column, product) in products.iter_mut().enumerate() {
                 term(column, scale * softplus(*product));
                 *product = scale * sigmoid(*product);
@@ -61,23 +66,14 @@ impl Kernel for CertificateLoss {
     }
 
     fn run_on_cpu(&self, memory: &mut [f32], _: &[u32]) {
-        let (count, stride, features) =
-            (self.deltas.columns(), self.deltas.stride(), self.stacked.columns() - 1);
+        let (count, stride) = (self.deltas.columns(), self.deltas.stride());
         let rows = tile_rows(self.deltas.rows(), self.weights.span().len());
         for_each_tile(memory, &[self.deltas, self.terms], rows, |tile| {
             tile.write(self.deltas, |deltas, tile| {
                 let stacked = view(tile.read(self.stacked), self.stacked);
                 let weights = view(tile.whole(self.weights), self.weights).transpose();
-                let in_batch =
-                    (self.batch_rows as usize).saturating_sub(tile.rows.start).min(tile.rows.len());
-                let (above, below) = deltas.split_at_mut(in_batch * stride);
-                multiply(above, self.deltas, stacked.get(..in_batch, ..), weights);
-                multiply(
-                    below,
-                    self.deltas,
-                    stacked.get(in_batch.., ..features),
-                    weights.get(..features, ..),
-                );
+                multiply(deltas, self.deltas, stacked, weights);
+                let bias = tile.whole(self.bias);
 
                 let rows = tile.rows.clone().zip(deltas.chunks_mut(stride));
                 if self.terms.rows == 0 {
@@ -85,14 +81,16 @@ impl Kernel for CertificateLoss {
                         #[inline(always)]
                         || {
                             for (row, products) in rows {
-                                self.finish_row(row, &mut products[..count], |_, _| {});
+                                self.finish_row(row, &mut products[..count], bias, |_, _| {});
                             }
                         },
                     );
                 }
                 tile.write(self.terms, |terms, _| {
                     for ((row, products), terms) in rows.zip(terms.chunks_mut(stride)) {
-                        self.finish_row(row, &mut products[..count], |column, term| terms[column] = term);
+                        self.finish_row(row, &mut products[..count], bias, |column, term| {
+                            terms[column] = term
+                        });
                     }
                 });
             });

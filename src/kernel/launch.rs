@@ -85,15 +85,23 @@ pub enum Tiling {
 
 impl Tiling {
     /// Each with its name on the command line.
-    pub const NAMED: [(&str, Self); 4] =
-        [("hardware", Self::Hardware), ("small", Self::Small), ("large", Self::Large), ("software", Self::Software)];
+    pub const NAMED: [(&str, Self); 4] = [
+        ("hardware", Self::Hardware),
+        ("small", Self::Small),
+        ("large", Self::Large),
+        ("software", Self::Software),
+    ];
 
     pub(super) fn tile(self, rows: u32, columns: u32) -> Tile {
         // Large tiles halve the traffic to memory, but only pay when there are enough to fill a chip.
         let fills_large = rows.min(columns) >= 48 && u64::from(rows) * u64::from(columns) >= 128 * 64 * 64;
         match (self, fills_large) {
-            (Self::Small, _) | (Self::Hardware, false) => Tile { core: wgsl!("common/tile"), rows: 32, columns: 32 },
-            (Self::Large, _) | (Self::Hardware, true) => Tile { core: wgsl!("common/tile"), rows: 64, columns: 64 },
+            (Self::Small, _) | (Self::Hardware, false) => {
+                Tile { core: wgsl!("common/tile"), rows: 32, columns: 32 }
+            }
+            (Self::Large, _) | (Self::Hardware, true) => {
+                Tile { core: wgsl!("common/tile"), rows: 64, columns: 64 }
+            }
             (Self::Software, _) => Tile { core: wgsl!("common/tile_direct"), rows: 16, columns: 32 },
         }
     }

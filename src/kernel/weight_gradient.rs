@@ -24,7 +24,7 @@ pub struct Product {
 /// The gradients of several layers in one dispatch.
 #[derive(Clone, Debug)]
 pub struct WeightGradient {
-    /// At most [`Self::MAX_PRODUCTS`], all over the same batch.
+    /// At most [`Self::MAX_PRODUCTS`].
     pub products: Vec<Product>,
     /// Their weights and biases, as one row.
     pub parameters: Matrix,

@@ -11,7 +11,7 @@ use crate::export::{DeviceModel, ShaderModel};
 use crate::kernel::Levels;
 use crate::model::{Core, Model};
 use crate::network::{Architecture, Ensemble, Weights};
-use crate::regressor::{REALTIME_KNOTS, TargetScale};
+use crate::regressor::{REALTIME_KNOTS, Reaches, TargetScale};
 use crate::train::FitReport;
 use crate::{Classifier, Device, Error, Labels, Regressor, Result, Rows};
 
@@ -131,10 +131,10 @@ impl Builder {
         let level = self.options.level;
         let is_calibrated = match &mut model {
             Model::Regressor(model) => {
-                model.targets.iter_mut().for_each(|target| {
-                    drop(target.reaches.take_if(|reaches| reaches.threshold(level).is_err()))
-                });
-                model.targets.iter().all(|target| target.reaches.is_some())
+                for target in model.targets.iter_mut().filter(|target| target.reaches.at(level).is_err()) {
+                    target.reaches = Reaches::Uncalibrated;
+                }
+                model.targets.iter().all(|target| target.reaches != Reaches::Uncalibrated)
             }
             Model::Classifier(model) => !model.thresholds(level).contains(&f32::MAX),
             Model::Certificates(_) => false,

@@ -43,11 +43,7 @@ impl Matrix {
 
     /// Some of its rows.
     pub fn slice(self, rows: Range<usize>) -> Self {
-        Self::new(
-            self.start.wrapping_add((rows.start as u32).wrapping_mul(self.quads)),
-            rows.len(),
-            self.columns(),
-        )
+        Self { rows: rows.len() as u32, ..self.moved((rows.start as u32).wrapping_mul(self.quads)) }
     }
 
     /// The same shape, that many quads further on.

@@ -3,8 +3,10 @@
 use std::ops::Range;
 
 use super::grid::Curve;
-use super::{HeldOutIntervals, KNOTS, MAX_TARGETS, REALTIME_KNOTS, Regressor, RegressorOptions, Target, TargetScale};
-use crate::conformal::Scores;
+use super::{
+    HeldOutIntervals, KNOTS, MAX_TARGETS, REALTIME_KNOTS, Reaches, Regressor, RegressorOptions, Target,
+    TargetScale,
+};
 use crate::data::{Encoding, Fold, Holdout, Split, hash};
 use crate::error::ensure;
 use crate::kernel::{Levels, loss::Pinball};
@@ -36,8 +38,10 @@ impl Regressor {
 
         let target_key = |row| targets.row(row).any(f64::is_finite).then(|| hash(targets.bytes(row)));
         let usable = (0..targets.len()).filter(|&row| targets.row(row).any(f64::is_finite)).count();
-        let mut settings = Settings::for_table(usable, None, training);
- if options.plain { settings.trial_steps = 0; }
+        let mut settings = Settings::for_table(usable, false, training);
+        if options.plain {
+            settings.trial_steps = 0;
+        }
         let split = Split::new(&Holdout::new(inputs, &target_key, training), settings.folds)?;
 
         let known = |column| targets.column(column).filter(|value| value.is_finite());
@@ -55,7 +59,11 @@ impl Regressor {
         };
         let scales: Vec<TargetScale> = (0..count).map(scale).collect();
 
-        let (levels, tail_weight) = if options.plain { (Levels::Uniform, 0.0) } else { (Levels::Tails, crate::knob("TAIL", TAIL_WEIGHT.into()) as f32) };
+        let (levels, tail_weight) = if options.plain {
+            (Levels::Uniform, 0.0)
+        } else {
+            (Levels::Tails, TAIL_WEIGHT)
+        };
         let write_targets = |row: usize, values: &mut [f32]| {
             for ((value, target), scale) in values.iter_mut().zip(targets.row(row)).zip(&scales) {
                 *value = scale.to_network(target);
@@ -85,8 +93,10 @@ impl Regressor {
     }
 
     pub(crate) fn uncalibrated(core: Core, levels: Levels, knots: &[f64], scales: Vec<TargetScale>) -> Self {
-        let targets =
-            scales.into_iter().map(|scale| Target { scale, reaches: None, held_out: None }).collect();
+        let targets = scales
+            .into_iter()
+            .map(|scale| Target { scale, reaches: Reaches::Uncalibrated, held_out: None })
+            .collect();
         Self { core, levels, knots: knots.to_vec(), targets }
     }
 
@@ -112,12 +122,12 @@ impl Regressor {
 
         let mut calibrated = self.targets.clone();
         for (column, target) in calibrated.iter_mut().enumerate() {
-            let reach = |(curve, value): &(Curve, f64)| {
-                curve.reach_of(target.scale.nearest_output(*value, curve.median)) as f32
+            let position = |(curve, value): &(Curve, f64)| {
+                curve.position_of(target.scale.nearest_output(*value, curve.median))
             };
-            // Rounded up, so that a row which ties with the threshold is covered.
-            let reaches = Scores::new(calibration[column].iter().map(reach).map(f32::next_up));
-            target.reaches = conformal.then_some(reaches);
+            if conformal {
+                target.reaches = Reaches::new(&calibration[column].iter().map(position).collect::<Vec<_>>());
+            }
             target.held_out = target.measure(&stopping.as_ref().unwrap_or(&calibration)[column]);
         }
         self.targets = calibrated;
@@ -165,11 +175,11 @@ impl Regressor {
 impl Target {
     fn measure(&self, rows: &[(Curve, f64)]) -> Option<HeldOutIntervals> {
         let level = 0.95;
-        let reach = self.reach(level).ok().filter(|_| !rows.is_empty())?;
+        let [below, above] = self.reaches.at(level).ok().filter(|_| !rows.is_empty())?;
         let (mut covered, mut width) = (0.0, 0.0);
         for (curve, value) in rows {
             let [lower, upper] =
-                [-reach, reach].map(|position| self.scale.to_target(curve.value_at(position)));
+                [-below, above].map(|position| self.scale.to_target(curve.value_at(position)));
             covered += f64::from(u8::from((lower..=upper).contains(value)));
             width += (upper - lower) / rows.len() as f64;
         }

@@ -56,9 +56,10 @@ impl<'a> Curve<'a> {
         self.median + interpolate(self.knots, self.side(position), position.abs()).copysign(position)
     }
 
-    /// How far out, on whichever side, the curve reaches `value`.
-    pub fn reach_of(&self, value: f64) -> f64 {
+    /// Where the curve reaches `value`.
+    pub fn position_of(&self, value: f64) -> f64 {
         interpolate(self.side(value - self.median), self.knots, (value - self.median).abs())
+            .copysign(value - self.median)
     }
 }
 

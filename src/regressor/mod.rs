@@ -3,14 +3,15 @@
 mod fit;
 pub(crate) mod grid;
 mod predict;
+mod reaches;
 mod target;
 
 use serde::{Deserialize, Serialize};
 
 pub use predict::{IntervalPredictor, Regression};
+pub(crate) use reaches::Reaches;
 pub(crate) use target::TargetScale;
 
-use crate::conformal::Scores;
 use crate::error::ensure;
 use crate::kernel::Levels;
 use crate::model::Core;
@@ -63,8 +64,7 @@ pub struct HeldOutIntervals {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Target {
     pub scale: TargetScale,
-    /// How far out along its own curve each calibration row's target lay.
-    pub reaches: Option<Scores>,
+    pub reaches: Reaches,
     pub held_out: Option<HeldOutIntervals>,
 }
 

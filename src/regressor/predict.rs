@@ -28,33 +28,6 @@ impl Regression {
     }
 }
 
-/// How far out an uncalibrated curve is read for a central interval.
-fn nominal_reach(level: f64) -> f64 {
-    grid::logit(0.5 + level / 2.0).min(40.0)
-}
-
-impl Target {
-    pub(crate) fn reach(&self, level: f64) -> Result<f64> {
-        validate_level(level)?;
-        self.reaches
-            .as_ref()
-            .map_or(Ok(nominal_reach(level)), |reaches| reaches.threshold(level).map(f64::from))
-    }
-
-    /// The position of a quantile, which is an end of the central interval that it bounds. Past what
-    /// the calibration rows can vouch for, it goes on from their farthest as the network says.
-    fn position(&self, quantile: f64) -> f64 {
-        let level = (2.0 * quantile - 1.0).abs();
-        let extended = |_| {
-            let reaches = self.reaches.as_ref().map_or(&[][..], |reaches| reaches.sorted());
-            let vouched = reaches.len() as f64 / (reaches.len() + 1) as f64;
-            reaches.last().map_or(0.0, |&last| f64::from(last))
-                + (nominal_reach(level) - nominal_reach(vouched)).max(0.0)
-        };
-        if level == 0.0 { 0.0 } else { self.reach(level).unwrap_or_else(extended).copysign(quantile - 0.5) }
-    }
-}
-
 /// A regressor that stays loaded on a device, for many calls.
 #[derive(Debug)]
 pub struct IntervalPredictor<'a> {
@@ -89,10 +62,10 @@ impl IntervalPredictor<'_> {
         let model = self.model;
         quantiles.iter().copied().try_for_each(validate_level)?;
         let positions_of = |target: &Target| {
-            let reach = level.map_or(Ok(0.0), |level| target.reach(level))?;
-            Ok([0.0, -reach, reach]
+            let [below, above] = level.map_or(Ok([0.0; 2]), |level| target.reaches.at(level))?;
+            Ok([0.0, -below, above]
                 .into_iter()
-                .chain(quantiles.iter().map(|&quantile| target.position(quantile)))
+                .chain(quantiles.iter().map(|&quantile| target.reaches.position(quantile)))
                 .collect())
         };
         let positions: Vec<Vec<f64>> = model.targets.iter().map(positions_of).collect::<Result<_>>()?;

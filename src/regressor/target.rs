@@ -50,7 +50,6 @@ impl TargetScale {
             // A target that has never been negative is taken to be an amount.
             floor: is_bound(min).then_some(min).or((min >= 0.0 && count >= 100).then_some(0.0)),
             ceiling: is_bound(max).then_some(max),
-            
         };
 
         // With heavy tails the standard deviation says little of most rows, and outliers would set the scale.
@@ -99,7 +98,6 @@ impl TargetScale {
 
     /// Of the outputs that [`Self::to_target`] turns into `value`, the one nearest to `output`.
     pub fn nearest_output(&self, value: f64, output: f64) -> f64 {
-        
         let low = if self.floor == Some(value) { f64::MIN } else { self.scale(value) };
         let high = if self.ceiling == Some(value) { f64::MAX } else { self.scale(value) };
         output.max(low).min(high)

@@ -88,8 +88,10 @@ impl Checkpoint<'_> {
     }
 
     pub fn is_of_this_run(self) -> bool {
-        
-        file::read(self.path).is_ok_and(|bytes| file::decode("checkpoint", &bytes).is_ok_and(|(header, _): (Header, _)| header.fingerprint == self.fingerprint))
+        file::read(self.path).is_ok_and(|bytes| {
+            file::decode("checkpoint", &bytes)
+                .is_ok_and(|(header, _): (Header, _)| header.fingerprint == self.fingerprint)
+        })
     }
 
     /// Removes the file, unless another fit left it: that is somebody's work.

@@ -49,17 +49,26 @@ impl Job<'_> {
         let plain = Lens::plain(self.encoding.clone());
         let recipe = self.recipe(&plain, candidates, 1);
         recipe.validate(self.format(&plain))?;
-        let epoch = self.split.folds.iter().map(|fold| fold.training.len().div_ceil(*batch_size)).max().unwrap_or(1);
+        let epoch =
+            self.split.folds.iter().map(|fold| fold.training.len().div_ceil(*batch_size)).max().unwrap_or(1);
         let steps = self.training.epochs.map_or(*steps as usize, |epochs| epochs.saturating_mul(epoch));
         ensure!(steps <= 1 << 30, Setting, "that many epochs would take more than 2³⁰ steps");
         let trial_steps = if self.inputs.columns() <= MAX_TRIAL_COLUMNS { *trial_steps } else { 0 };
 
         let device = device.for_work(recipe.step_work() * steps as f64);
-        let mut run = Run::new(&device, self.training, TRIALS * trial_steps + steps as u32);
-        let (lens, interrupted_trial) = if trial_steps > 0 { self.choose_lens(&mut run, plain)? } else { (plain, None) };
-        let Outcome { ensemble, best, steps, history } = match interrupted_trial {
-            Some(outcome) => outcome,
-            None => self.train(&mut run, &lens, candidates, steps as u32, true)?,
+        let mut run =
+            Run::new(&device, self.training, self.settings.tolerance, TRIALS * trial_steps + steps as u32);
+        let (lens, Outcome { ensemble, best, steps, history }) = if trial_steps == 0 {
+            let outcome = self.train(&mut run, &plain, candidates, steps as u32, true)?;
+            (plain, outcome)
+        } else {
+            let (lens, mut outcome) = self.choose_lens(&mut run, plain)?;
+            if !run.is_interrupted {
+                // On a simple, noisy problem the short run is the smoother one, and may stay ahead.
+                let long = self.train(&mut run, &lens, candidates, steps as u32, true)?;
+                outcome = if long.best.held_out <= outcome.best.held_out { long } else { outcome };
+            }
+            (lens, outcome)
         };
         let report = FitReport {
             device: device.to_string(),
@@ -76,38 +85,52 @@ impl Job<'_> {
         Ok((Core::new(lens.encoding, ensemble, report), device))
     }
 
-    /// The lens under which a short run does best. After an interruption, also that run's outcome.
-    fn choose_lens(&self, run: &mut Run, plain: Lens) -> Result<(Lens, Option<Outcome>)> {
+    /// The lens under which a short run does best, and that run's outcome.
+    fn choose_lens(&self, run: &mut Run, plain: Lens) -> Result<(Lens, Outcome)> {
         let Settings { trial_steps, candidates, ramps, .. } = self.settings;
         let trial = |run: &mut Run, lens: &Lens| self.train(run, lens, &candidates[..1], *trial_steps, false);
         let first = trial(run, &plain)?;
 
         let training_rows = &self.split.folds[0].training;
         let sample = self.split.sample(training_rows, RELEVANCE_ROWS).into_iter();
-        let sample = self.encoding.encode_all(self.inputs, sample, first.ensemble.architecture.input.values());
+        let sample =
+            self.encoding.encode_all(self.inputs, sample, first.ensemble.architecture.input.values());
         // Both tails, so that a column which only sets the spread counts too.
-        let levels = if self.levels == Levels::None { Vec::new() } else { [0.1, 0.9].map(|level| self.levels.input(level)).to_vec() };
+        let levels = if self.levels == Levels::None {
+            Vec::new()
+        } else {
+            [0.1, 0.9].map(|level| self.levels.input(level)).to_vec()
+        };
         let relevance = relevance(&first.ensemble, sample, self.inputs.columns(), &levels)?;
         let whitened = plain.whitened(self.inputs, &self.split.sample(training_rows, 8192))?;
-        let rivals = [0, *ramps].map(|ramps| plain.focused(self.inputs, &relevance, ramps)).into_iter().chain(whitened);
+        let rivals = [0, *ramps]
+            .map(|ramps| plain.focused(self.inputs, &relevance, ramps))
+            .into_iter()
+            .chain(whitened);
 
         let mut best = (plain, first);
-        let mut log = vec![best.1.best.held_out];
+
         for lens in rivals {
             if run.is_interrupted {
                 break;
             }
             let outcome = trial(run, &lens)?;
-            log.push(outcome.best.held_out);
+
             if outcome.best.held_out < best.1.best.held_out {
                 best = (lens, outcome);
             }
         }
-        if crate::knob("LOG", 0.0) > 0.0 { eprintln!("trials {log:?} {relevance:.2?}"); }
-        Ok((best.0, run.is_interrupted.then_some(best.1)))
+        Ok(best)
     }
 
-    fn train(&self, run: &mut Run, lens: &Lens, candidates: &[(f32, f32)], steps: u32, is_last: bool) -> Result<Outcome> {
+    fn train(
+        &self,
+        run: &mut Run,
+        lens: &Lens,
+        candidates: &[(f32, f32)],
+        steps: u32,
+        is_last: bool,
+    ) -> Result<Outcome> {
         let format = self.format(lens);
         let examples = Examples::from_split(format, self.split, run.device.max_bytes(), |row, values| {
             let (features, targets) = values.split_at_mut(format.features);
@@ -115,8 +138,12 @@ impl Job<'_> {
             (self.write_targets)(row, targets);
         });
         // Each chunk of the rows rounds its epoch up to whole steps.
-        let steps = self.training.epochs.map_or(steps, |epochs| (epochs * examples.steps_per_epoch(self.settings.batch_size)) as u32);
-        let mut outcome = run.train(&self.recipe(lens, candidates, steps), examples, candidates.len(), steps, is_last)?;
+        let steps = self
+            .training
+            .epochs
+            .map_or(steps, |epochs| (epochs * examples.steps_per_epoch(self.settings.batch_size)) as u32);
+        let mut outcome =
+            run.train(&self.recipe(lens, candidates, steps), examples, candidates.len(), steps, is_last)?;
         lens.fold_into(&mut outcome.ensemble);
         Ok(outcome)
     }
@@ -127,7 +154,12 @@ impl Job<'_> {
             Encoding::Columns(_) if self.training.half_precision => Storage::Halves,
             Encoding::Columns(_) => Storage::Floats,
         };
-        RowFormat { features: lens.encoding.width(), storage, targets: self.targets, targets_present: self.targets_present }
+        RowFormat {
+            features: lens.encoding.width(),
+            storage,
+            targets: self.targets,
+            targets_present: self.targets_present,
+        }
     }
 
     /// A network for each candidate and fold.
@@ -135,10 +167,16 @@ impl Job<'_> {
         let Settings { convolutions, hidden, batch_size, dropout, max_shift, .. } = self.settings.clone();
         let input = match lens.encoding {
             Encoding::Pixels(shape) => shape,
-            Encoding::Columns(_) => ImageShape::flat(lens.encoding.width() + usize::from(self.levels != Levels::None)),
+            Encoding::Columns(_) => {
+                ImageShape::flat(lens.encoding.width() + usize::from(self.levels != Levels::None))
+            }
         };
         let networks = candidates.iter().flat_map(|&(learning_rate, weight_decay)| {
-            (0..self.split.folds.len() as u32).map(move |fold| NetworkSettings { seed: derive(self.training.key(), fold), learning_rate, weight_decay })
+            (0..self.split.folds.len() as u32).map(move |fold| NetworkSettings {
+                seed: derive(self.training.key(), fold),
+                learning_rate,
+                weight_decay,
+            })
         });
         Recipe {
             architecture: Architecture { input, convolutions, hidden, outputs: self.outputs },

@@ -7,7 +7,7 @@
 use crate::certificates::Directions;
 use crate::data::Encoding;
 use crate::network::{Ensemble, Evaluator};
-use crate::{Device, Result, Rows, knob};
+use crate::{Device, Result, Rows};
 
 /// Ramps are this high beside their column, so that a network leans on them only where it must.
 const RAMP_GAIN: f32 = 0.3;
@@ -40,8 +40,14 @@ impl Lens {
     /// piecewise-linear inputs each, with which a network can follow steps and kinks as a tree does.
     pub fn focused(&self, inputs: Rows, relevance: &[f32], ramps: usize) -> Self {
         let most = relevance.iter().copied().fold(f32::MIN_POSITIVE, f32::max);
-        let mut gains: Vec<f32> = relevance.iter().map(|relevance| knob("GM", 1.5) as f32 * (relevance / most).powf(knob("GP", 0.75) as f32).max(0.02)).collect();
-        let mut ranked: Vec<usize> = (0..gains.len()).filter(|&column| relevance[column] > knob("GT", 0.1) as f32 * most).collect();
+        let mut gains: Vec<f32> = relevance
+            .iter()
+            .map(|relevance| {
+                1.5 * (relevance / most).powf(0.75).max(0.02)
+            })
+            .collect();
+        let mut ranked: Vec<usize> =
+            (0..gains.len()).filter(|&column| relevance[column] > 0.1 * most).collect();
         ranked.sort_by(|&a, &b| relevance[b].total_cmp(&relevance[a]));
         ranked.truncate(MAX_RAMPS.checked_div(ramps).unwrap_or(0));
 
@@ -64,7 +70,8 @@ impl Lens {
             let factor = if is_real(variance) { variance.sqrt().recip() as f32 } else { 0.0 };
             direction.iter().map(|weight| factor * weight).collect::<Vec<_>>()
         };
-        let is_worth_it = rows.len() >= 10 * width && variances.iter().any(|&variance| is_real(variance) && variance < COLLINEAR);
+        let is_worth_it = rows.len() >= 10 * width
+            && variances.iter().any(|&variance| is_real(variance) && variance < COLLINEAR);
         let mixing = directions.weights.chunks(width).zip(&variances).flat_map(scale);
         Ok(is_worth_it.then(|| Self { encoding: self.encoding.clone(), map: Map::Mixing(mixing.collect()) }))
     }
@@ -76,7 +83,8 @@ impl Lens {
             Map::Identity => {}
             Map::Gains(gains) => features.iter_mut().zip(gains).for_each(|(feature, gain)| *feature *= gain),
             Map::Mixing(matrix) => {
-                let dot = |row: &[f32]| row.iter().zip(&*features).map(|(weight, feature)| weight * feature).sum();
+                let dot =
+                    |row: &[f32]| row.iter().zip(&*features).map(|(weight, feature)| weight * feature).sum();
                 let mixed: Vec<f32> = matrix.chunks(features.len()).map(dot).collect();
                 features.copy_from_slice(&mixed);
             }
@@ -91,7 +99,12 @@ impl Lens {
                 Map::Identity => return,
                 Map::Gains(gains) => unit.iter_mut().zip(gains).for_each(|(weight, gain)| *weight *= gain),
                 Map::Mixing(matrix) => {
-                    let through = |column: usize| unit.iter().zip(matrix.chunks(features)).map(|(weight, row)| weight * row[column]).sum();
+                    let through = |column: usize| {
+                        unit.iter()
+                            .zip(matrix.chunks(features))
+                            .map(|(weight, row)| weight * row[column])
+                            .sum()
+                    };
                     let folded: Vec<f32> = (0..features).map(through).collect();
                     unit[..features].copy_from_slice(&folded);
                 }
@@ -102,17 +115,28 @@ impl Lens {
 
 /// How far the outputs move, in root mean square, when one of the first `columns` of `rows` is
 /// swapped for another row's.
-pub fn relevance(ensemble: &Ensemble, mut rows: Vec<f32>, columns: usize, levels: &[f32]) -> Result<Vec<f32>> {
+pub fn relevance(
+    ensemble: &Ensemble,
+    mut rows: Vec<f32>,
+    columns: usize,
+    levels: &[f32],
+) -> Result<Vec<f32>> {
     let width = ensemble.architecture.input.values();
     let count = rows.len() / width;
-    let mut evaluator = Evaluator::new(&Device::cpu(), Some(ensemble), width, &[], count, levels.len().max(1))?;
+    let mut evaluator =
+        Evaluator::new(&Device::cpu(), Some(ensemble), width, &[], count, levels.len().max(1))?;
     evaluator.run(&mut rows, levels)?;
     let outputs = evaluator.outputs()?;
     let movement = |column: usize| {
         let mut swapped = rows.clone();
         (0..count).for_each(|row| swapped[row * width + column] = rows[(row + 1) % count * width + column]);
         evaluator.run(&mut swapped, levels)?;
-        let squares = evaluator.outputs()?.iter().zip(&outputs).map(|(moved, output)| (moved - output).powi(2)).sum::<f32>();
+        let squares = evaluator
+            .outputs()?
+            .iter()
+            .zip(&outputs)
+            .map(|(moved, output)| (moved - output).powi(2))
+            .sum::<f32>();
         Ok((squares / outputs.len() as f32).sqrt())
     };
     (0..columns).map(movement).collect()

@@ -37,4 +37,3 @@ pub struct FitReport {
     /// The training curve.
     pub history: Vec<Measurement>,
 }
-

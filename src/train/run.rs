@@ -30,8 +30,13 @@ pub(super) struct Search {
 }
 
 impl Search {
-    /// Measures every candidate as the mean over its folds. `keep_latest` ignores earlier weights.
-    fn measure(&mut self, trainer: &mut Trainer, keep_latest: bool) -> Result<()> {
+    fn lowest_loss(&self) -> f32 {
+        self.curves.iter().flatten().map(|point| point.held_out).fold(f32::INFINITY, f32::min)
+    }
+
+    /// Measures every candidate as the mean over its folds, and keeps the leader's weights unless its
+    /// loss is more than `tolerance` times the lowest so far.
+    fn measure(&mut self, trainer: &mut Trainer, tolerance: f32) -> Result<()> {
         let (losses, step) = (trainer.measure()?, trainer.step());
         let folds = losses.training.len() / self.curves.len();
         let mean = |losses: &[f32], candidate: usize| {
@@ -55,7 +60,7 @@ impl Search {
 
         let leader = points.into_iter().min_by(|a, b| a.1.held_out.total_cmp(&b.1.held_out));
         let (candidate, point) = leader.ok_or(Error::Diverged { step })?;
-        if keep_latest || self.best.is_none_or(|(_, best)| point.held_out < best.held_out) {
+        if self.best.is_none() || point.held_out / tolerance <= self.lowest_loss().max(0.0) {
             self.best = Some((candidate, point));
             self.best_weights =
                 trainer.weights()?.drain(candidate * folds..(candidate + 1) * folds).collect();
@@ -90,6 +95,7 @@ pub struct Outcome {
 pub struct Run<'a> {
     pub device: &'a Device,
     training: &'a Training,
+    tolerance: f32,
     steps_before: u32,
     steps_in_all: u32,
     /// The checkpoint has yet to meet the run that wrote it. Runs before that one are repeated.
@@ -98,16 +104,37 @@ pub struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    pub fn new(device: &'a Device, training: &'a Training, steps_in_all: u32) -> Self {
-        Self { device, training, steps_before: 0, steps_in_all, is_resuming: training.resume, is_interrupted: false }
+    pub fn new(device: &'a Device, training: &'a Training, tolerance: f32, steps_in_all: u32) -> Self {
+        Self {
+            device,
+            training,
+            tolerance,
+            steps_before: 0,
+            steps_in_all,
+            is_resuming: training.resume,
+            is_interrupted: false,
+        }
     }
 
     /// Trains a recipe whose networks are `candidates` equal groups of folds, and returns the best group.
-    pub fn train(&mut self, recipe: &Recipe, examples: Examples, candidates: usize, steps: u32, is_last: bool) -> Result<Outcome> {
-        let checkpoint = self.training.checkpoint.as_deref().map(|path| Checkpoint { path, fingerprint: fingerprint(recipe, steps, &examples) });
+    pub fn train(
+        &mut self,
+        recipe: &Recipe,
+        examples: Examples,
+        candidates: usize,
+        steps: u32,
+        is_last: bool,
+    ) -> Result<Outcome> {
+        let checkpoint = self
+            .training
+            .checkpoint
+            .as_deref()
+            .map(|path| Checkpoint { path, fingerprint: fingerprint(recipe, steps, &examples) });
         let mut trainer = Trainer::new(self.device, recipe, examples)?;
         let mut search = Search { curves: vec![Vec::new(); candidates], ..Search::default() };
-        if let Some(checkpoint) = checkpoint.filter(|checkpoint| self.is_resuming && (is_last || checkpoint.is_of_this_run())) {
+        if let Some(checkpoint) =
+            checkpoint.filter(|checkpoint| self.is_resuming && (is_last || checkpoint.is_of_this_run()))
+        {
             checkpoint.restore(&mut trainer, &mut search, recipe)?;
             self.is_resuming = false;
         }
@@ -118,22 +145,25 @@ impl<'a> Run<'a> {
 
         let is_fixed = self.training.epochs.is_some();
         let period = steps.div_ceil(MEASUREMENTS).max(steps.min(if is_fixed { 10 } else { 50 }));
-        let slice = ((WORK_PER_REPORT / recipe.step_work()) as u32).max(if self.device.is_gpu() { 16 } else { 1 });
+        let slice =
+            ((WORK_PER_REPORT / recipe.step_work()) as u32).max(if self.device.is_gpu() { 16 } else { 1 });
         let mut saved = Instant::now();
         self.report(trainer.step(), &search);
         loop {
             let due = steps.min(search.measured_at + period);
             trainer.advance(slice.min(due.saturating_sub(trainer.step())))?;
             if trainer.step() >= due && trainer.step() > search.measured_at {
-                search.measure(&mut trainer, is_fixed)?;
+                search.measure(&mut trainer, self.tolerance)?;
             }
-            if trainer.step() >= steps || !is_fixed && search.is_overfitting() {
+            if trainer.step() >= steps || search.is_overfitting() {
                 self.is_interrupted = false;
                 checkpoint.inspect(|checkpoint| checkpoint.remove());
                 break;
             }
             self.report(trainer.step(), &search);
-            if let Some(checkpoint) = checkpoint.filter(|_| self.is_interrupted || saved.elapsed() > CHECKPOINT_EVERY) {
+            if let Some(checkpoint) =
+                checkpoint.filter(|_| self.is_interrupted || saved.elapsed() > CHECKPOINT_EVERY)
+            {
                 checkpoint.save(&mut trainer, &search)?;
                 saved = Instant::now();
             }
@@ -142,20 +172,26 @@ impl<'a> Run<'a> {
             }
         }
         if search.measured_at < trainer.step() {
-            search.measure(&mut trainer, is_fixed)?;
+            search.measure(&mut trainer, self.tolerance)?;
         }
         self.steps_before += steps;
 
         let is_finite = search.best_weights.iter().flatten().flatten().all(|weight| weight.is_finite());
-        let (candidate, best) = search.best.filter(|_| is_finite).ok_or(Error::Diverged { step: trainer.step() })?;
-        if crate::knob("LOG", 0.0) > 0.0 && is_last { eprintln!("cand {candidate} best {best:?} of {} / {steps}", trainer.step()); }
+        let (candidate, best) =
+            search.best.filter(|_| is_finite).ok_or(Error::Diverged { step: trainer.step() })?;
         let ensemble = Ensemble { architecture: recipe.architecture.clone(), members: search.best_weights };
         Ok(Outcome { ensemble, best, steps: trainer.step(), history: search.curves.swap_remove(candidate) })
     }
 
     fn report(&mut self, step: u32, search: &Search) {
         let best_loss = search.best.map(|(_, best)| best.held_out);
-        let progress = Progress { device: self.device, step: (self.steps_before + step).min(self.steps_in_all), steps: self.steps_in_all, best_loss };
-        self.is_interrupted |= self.training.on_progress.as_ref().is_some_and(|listener| listener.0(progress).is_break());
+        let progress = Progress {
+            device: self.device,
+            step: (self.steps_before + step).min(self.steps_in_all),
+            steps: self.steps_in_all,
+            best_loss,
+        };
+        self.is_interrupted |=
+            self.training.on_progress.as_ref().is_some_and(|listener| listener.0(progress).is_break());
     }
 }

@@ -226,3 +226,22 @@ impl Validation {
         Self { state, losses: head.losses, batches: batches as u32, routine: plan.routine(kernels) }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::kernel::loss::Softmax;
+    use crate::network::Architecture;
+    use crate::train::RowFormat;
+
+    #[test]
+    fn steps_that_a_driver_dropped_are_noticed() {
+        let examples = Examples::new(RowFormat::floats(1, 1), &[0.0, 0.0, 1.0, 1.0]).unwrap();
+        let recipe = Recipe::new(Architecture::dense(1, &[], 2), Softmax, 2);
+        let mut trainer = Trainer::new(&Device::gpu().unwrap(), &recipe, examples).unwrap();
+        trainer.advance(3).unwrap();
+        // As if a submit of two steps had been killed and reported complete.
+        trainer.step += 2;
+        assert!(trainer.measure().unwrap_err().to_string().contains("3 of 5 steps ran"));
+    }
+}

@@ -9,6 +9,9 @@ use crate::print;
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// Only list them
+    #[arg(long)]
+    list: bool,
     #[command(flatten)]
     device: DeviceFlag,
 }
@@ -24,6 +27,9 @@ pub fn run(args: Args) -> Result<()> {
     print(Device::cpu())?;
 
     let device = args.device.open_to_test()?;
+    if args.list {
+        return Ok(());
+    }
     print(format!("\nEach kernel's largest error on {device}, against its CPU twin:"))?;
     let mut failures = 0;
     for kernel in KERNELS {

@@ -93,8 +93,8 @@ impl Gpu {
         let descriptor = wgpu::BindGroupLayoutDescriptor { label: Some("qualm"), entries: &entries };
         let bindings = scoped(&device, || device.create_bind_group_layout(&descriptor))?;
         let is_software = device.adapter_info().device_type == wgpu::DeviceType::Cpu;
- let tiling = if is_software { Tiling::Software } else { Tiling::Hardware };
-Ok(Self { device, queue, tiling, bindings, pipelines: Mutex::default() })
+        let tiling = if is_software { Tiling::Software } else { Tiling::Hardware };
+        Ok(Self { device, queue, tiling, bindings, pipelines: Mutex::default() })
     }
 
     pub fn with_tiling(&self, tiling: Tiling) -> Self {
@@ -166,7 +166,7 @@ Ok(Self { device, queue, tiling, bindings, pipelines: Mutex::default() })
             self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
                 label,
                 layout: bindings.map(layout).as_ref(),
-                module: &unsafe { self.device.create_shader_module_trusted(wgpu::ShaderModuleDescriptor { label, source }, wgpu::ShaderRuntimeChecks { bounds_checks: crate::knob("BC",1.0)>0.0, force_loop_bounding: crate::knob("LB",1.0)>0.0, ..wgpu::ShaderRuntimeChecks::checked() }) },
+                module: &self.device.create_shader_module(wgpu::ShaderModuleDescriptor { label, source }),
                 entry_point: Some("main"),
                 // Every kernel writes its workgroup memory before reading it.
                 compilation_options: wgpu::PipelineCompilationOptions {

@@ -223,3 +223,27 @@ impl GpuProgram {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Device;
+    use crate::kernel::{Gather, State};
+
+    #[test]
+    fn data_past_the_resident_limit_streams_through() {
+        let mut plan = Plan::new(1);
+        let (state, inputs) = (State::allocate(&mut plan), plan.matrix(1, 1));
+        let gather = plan.routine(vec![Box::new(Gather { state, inputs, features: 1, ..Gather::default() })]);
+        let mut program = Device::gpu().unwrap().load(plan).unwrap().into_gpu().unwrap();
+        program.resident_limit = 40;
+
+        let chunks = [1.0f32, 2.0, 3.0, 4.0].map(|value| Data::new(vec![value.to_bits(); 4]));
+        for chunk in chunks.iter().cycle().take(9) {
+            program.set_data(chunk).unwrap();
+            program.run(gather, 1).unwrap();
+            assert_eq!(program.read(0..1, inputs).unwrap()[0][0].to_bits(), chunk[0]);
+        }
+        assert_eq!(program.resident.len(), 2);
+    }
+}

@@ -15,10 +15,13 @@ pub enum Risk {
     /// The negative log of the type II likelihood.
     Likelihood,
     /// The Bayes risk of the cross-entropy.
-    #[default]
     Digamma,
     /// The Bayes risk of the squared error.
     Squared,
+    /// Digamma, plus how far the true class's logit is below zero. Evidence has almost no slope down
+    /// there, so without this a class that is rare, or turns up late in a stream, may never be learned.
+    #[default]
+    HingedDigamma,
 }
 
 /// How a logit becomes evidence.
@@ -91,7 +94,7 @@ impl Risk {
             RiskTerms { value: (rest / a).ln_1p(), by_true: -miss / a, by_other: 1.0 / s, growth: 0.0 };
         match self {
             Self::Likelihood => {}
-            Self::Digamma => {
+            Self::Digamma | Self::HingedDigamma => {
                 terms.value += digamma_remainder(s) - digamma_remainder(a);
                 terms.by_true += trigamma_remainder(s) - trigamma_remainder(a);
                 terms.by_other += trigamma_remainder(s);
@@ -144,6 +147,8 @@ impl Loss for Evidential {
                 + kl_weight * (kl_part_slope(e, 1.0) - kl_slope_of_sum);
             *delta = if class == label { risk.by_true } else { by_other } * self.evidence.slope(logit, e);
         }
-        risk.value + kl_weight * kl
+        let hinge = if self.risk == Risk::HingedDigamma { (-logits[label]).max(0.0) } else { 0.0 };
+        deltas[label] -= f32::from(u8::from(hinge > 0.0));
+        risk.value + kl_weight * kl + hinge
     }
 }

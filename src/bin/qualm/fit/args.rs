@@ -104,8 +104,8 @@ pub struct Method {
     /// Regress with the paper's plain recipe, uncalibrated
     #[arg(long)]
     pub paper: bool,
-    /// A classifier's loss [default: digamma]
-    #[arg(long, value_parser = one_of(&[("likelihood", Loss::Evidential(Risk::Likelihood)), ("digamma", Loss::Evidential(Risk::Digamma)), ("squared", Loss::Evidential(Risk::Squared)), ("softmax", Loss::Softmax)]))]
+    /// A classifier's loss [default: hinged]
+    #[arg(long, value_parser = one_of(&[("likelihood", Loss::Evidential(Risk::Likelihood)), ("digamma", Loss::Evidential(Risk::Digamma)), ("squared", Loss::Evidential(Risk::Squared)), ("hinged", Loss::Evidential(Risk::HingedDigamma)), ("softmax", Loss::Softmax)]))]
     loss: Option<Loss>,
     /// How logits become evidence [default: exp]
     #[arg(long, value_parser = one_of(&[("relu", Evidence::Relu), ("softplus", Evidence::Softplus), ("exp", Evidence::Exp)]))]
