@@ -19,6 +19,6 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
     }
     apply_update(args.optimizer, plan_update(args.optimizer), args.parameters.start + id.x, gradient);
     if id.x == 0u {
-        finish_step(args.optimizer);
+        finish_step(args.optimizer.state);
     }
 }

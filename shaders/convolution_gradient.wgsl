@@ -44,5 +44,5 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     let windows = window_count(args.layer);
     let share = div_ceil(windows, args.partials.rows);
     let tile = vec2u(group.x % args.tiles.x, group.x / args.tiles.x);
-    multiply_tile(tile, thread, split * share, min((split + 1u) * share, windows));
+    multiply_tile(tile, thread, group.y * share, min((group.y + 1u) * share, windows));
 }

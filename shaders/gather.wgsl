@@ -6,7 +6,7 @@ alias Args = Batch;
 @compute @workgroup_size(64)
 fn main(@builtin(global_invocation_id) id: vec3u) {
     enter_network(id.z);
-    let step = counter(args.state, FINISHED) + args.skipped_steps;
+    let step = counter(args.state, FINISHED);
     let row_quads = args.inputs.quads + args.targets.quads;
     gather_quad(args, step, id.x / row_quads, id.x % row_quads);
     if id.x == 0u {

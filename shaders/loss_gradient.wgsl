@@ -6,8 +6,13 @@ struct Args {
     head: Head,
 }
 
+override ENDS_STEP: bool = false;
+
 @compute @workgroup_size(64)
 fn main(@builtin(global_invocation_id) id: vec3u) {
     enter_network(id.z);
     accumulate_loss(args.loss, args.head, counter(args.state, UNDERWAY), id.x);
+    if ENDS_STEP && id.x == 0u {
+        finish_step(args.state);
+    }
 }

@@ -70,10 +70,11 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
 
     let tile = group.x - args.tiles[index].x;
     let across = args.tiles[index].y;
-    let blocks = div_ceil(product.deltas.rows, 4u);
+    // The loop has barriers, and WGSL does not take a private variable to be uniform.
+    let blocks = div_ceil(args.products[index].deltas.rows, 4u);
     let share = div_ceil(blocks, args.partials.rows);
-    multiply_tile(vec2u(tile % across, tile / across), thread, split * share, min((split + 1u) * share, blocks));
+    multiply_tile(vec2u(tile % across, tile / across), thread, group.y * share, min((group.y + 1u) * share, blocks));
     if UPDATE && group.x == 0u && thread == 0u {
-        finish_step(args.optimizer);
+        finish_step(args.optimizer.state);
     }
 }

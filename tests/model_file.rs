@@ -163,6 +163,9 @@ fn the_wrong_file_is_named_for_what_it_is() {
     let message = |bytes: &[u8]| ModelFile::from_bytes(bytes).unwrap_err().to_string();
     assert!(message(b"a,b\n1,2\n3,4\n").contains("not safetensors"));
     assert!(message(&bytes("checkpoint")).contains("it is a checkpoint"));
+    let mut zeroed = bytes("regressor");
+    zeroed.iter_mut().rev().take(8).for_each(|byte| *byte = 0);
+    assert!(message(&zeroed).contains("checksum"));
     let mut later = bytes("regressor");
     let at = later.windows(11).position(|window| window == br#"version\":1"#).unwrap();
     later[at + 10] = b'9';
@@ -191,7 +194,7 @@ fn a_failed_write_leaves_the_old_file_whole() {
     );
 }
 
-/// Replaces the `index`-th number in a file's JSON, and keeps the container sound.
+/// Replaces the `index`-th number in a file's JSON, and withholds the checksum that would give it away.
 fn with_number(bytes: &[u8], index: prop::sample::Index, number: &str) -> Vec<u8> {
     let length = u64::from_le_bytes(bytes[..8].try_into().unwrap()) as usize;
     let mut header = String::from_utf8(bytes[8..8 + length].to_vec()).unwrap();
@@ -199,6 +202,7 @@ fn with_number(bytes: &[u8], index: prop::sample::Index, number: &str) -> Vec<u8
         (1..length).filter(|&at| b":[".contains(&bytes[7 + at]) && bytes[8 + at].is_ascii_digit()).collect();
     let start = *index.get(&starts);
     header.replace_range(start..start + header[start..].find([',', ']', '}']).unwrap(), number);
+    let header = header.replace("checksum", "withheld");
     [&(header.len() as u64).to_le_bytes(), header.as_bytes(), &bytes[8 + length..]].concat()
 }
 

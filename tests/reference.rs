@@ -160,7 +160,8 @@ fn row_losses(device: &Device, loss: Evidential, logits: &[f32], labels: &[f32])
     let head =
         Head { outputs, deltas, targets: plan.matrix(rows, 1), losses: plan.matrix(rows, 1), scale: 1.0 };
     let state = State::allocate(&mut plan);
-    let routine = plan.routine(vec![Box::new(LossGradient { state, loss: Arc::new(loss), head })]);
+    let routine =
+        plan.routine(vec![Box::new(LossGradient { state, loss: Arc::new(loss), head, ends_step: false })]);
     let mut program = device.load(plan).unwrap();
     program.write(0, outputs, logits).unwrap();
     program.write(0, head.targets, labels).unwrap();

@@ -199,7 +199,43 @@ fn an_interrupted_fit_is_usable_and_resumes_to_the_same_bits() {
         let other = fit(&device, 400, Training { seed: 1, resume: true, ..training.clone() });
         assert!(other.unwrap_err().to_string().contains("other rows or settings"));
         assert_eq!(fit(&device, 400, Training { resume: true, ..training }).unwrap(), unbroken);
-        assert!(!path.exists());
+        std::fs::remove_file(&path).unwrap();
+    }
+}
+
+#[test]
+fn a_fit_with_trials_resumes_from_within_them_or_after_them() {
+    let folder = tempfile::tempdir().unwrap();
+    let x = Random::new(5).normals(200);
+    let fit = |training| {
+        Regressor::fit(
+            &Device::cpu(),
+            Rows::new(&x, 2),
+            Rows::new(&x[..100], 1),
+            &RegressorOptions { training, plain: false },
+        )
+        .unwrap()
+    };
+    let training = Training {
+        hidden: Some(vec![8]),
+        checkpoint: Some(folder.path().join("checkpoint")),
+        ..Default::default()
+    };
+    let unbroken = fit(training.clone());
+    for twentieths in [1, 11] {
+        let stop = move |at: qualm::train::Progress| {
+            if 20 * at.step >= twentieths * at.steps {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
+            }
+        };
+        assert!(
+            fit(Training { on_progress: Some(OnProgress::new(stop)), ..training.clone() })
+                .report()
+                .interrupted
+        );
+        assert_eq!(fit(Training { resume: true, ..training.clone() }), unbroken);
     }
 }
 

@@ -14,7 +14,6 @@ struct Batch {
     target_count: u32,
     storage: u32,
     levels: u32,
-    skipped_steps: u32,
     image_width: u32,
     image_channels: u32,
     max_shift: u32,

@@ -20,6 +20,12 @@ fn store_deltas(head: Head, row: u32, quad: u32, gradient: vec4f) {
     store(address(head.deltas, row, quad), select(vec4f(), head.scale * gradient, real_lanes(head.deltas, quad)));
 }
 
+// A row's class, or one that is out of range if its first target is negative or not finite.
+fn label_at(head: Head, row: u32) -> u32 {
+    let bits = load_bits(address(head.targets, row, 0u));
+    return select(0xffffffffu, u32(bitcast<f32>(bits.x)), is_finite(bits).x && bitcast<f32>(bits.x) >= 0.0);
+}
+
 // For a row with nothing to learn from.
 fn no_loss(head: Head, row: u32) -> f32 {
     for (var quad = 0u; quad < head.deltas.quads; quad++) {

@@ -46,10 +46,9 @@ fn address(m: Matrix, row: u32, quad: u32) -> u32 {
 
 // Outside a matrix, loads give zero and stores do nothing.
 fn load_quad(m: Matrix, row: u32, quad: u32) -> vec4f {
-    if row < m.rows && quad < m.quads {
-        return load(address(m, row, quad));
-    }
-    return vec4f();
+    // Without a branch, a block's four loads are in flight together.
+    let inside = row < m.rows && quad < m.quads;
+    return select(vec4f(), load(select(0u, address(m, row, quad), inside)), inside);
 }
 
 fn store_quad(m: Matrix, row: u32, quad: u32, values: vec4f) {

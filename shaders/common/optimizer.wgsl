@@ -61,7 +61,3 @@ fn apply_update(optimizer: Optimizer, update: Update, quad: u32, gradient: vec4f
     store(quad + 2u * stride, v);
     store(quad + 3u * stride, weight + update.average_decay * (load(quad + 3u * stride) - weight));
 }
-
-fn finish_step(optimizer: Optimizer) {
-    set_counter(optimizer.state, FINISHED, counter(optimizer.state, UNDERWAY) + 1u);
-}

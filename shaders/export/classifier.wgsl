@@ -28,17 +28,18 @@ fn qualm_predict(inputs: QualmInputs) -> QualmPrediction {
         logits[k] = qualm_weights[QUALM_CALIBRATION + k].x * outputs[k / 4u][k % 4u];
         best = select(best, k, logits[k] > logits[best]);
     }
-    var prediction = QualmPrediction();
+    // Plain arrays: DX12's older compiler cannot store into a struct's array by a variable index.
+    var probabilities = array<f32, QUALM_OUTPUTS>();
+    var in_set = array<f32, QUALM_OUTPUTS>();
     var strength = 0.0;
     for (var k = 0u; k < QUALM_OUTPUTS; k++) {
-        prediction.probabilities[k] = qualm_alpha(logits[k], logits[best]);
-        strength += prediction.probabilities[k];
+        probabilities[k] = qualm_alpha(logits[k], logits[best]);
+        strength += probabilities[k];
     }
     for (var k = 0u; k < QUALM_OUTPUTS; k++) {
-        prediction.probabilities[k] /= strength;
-        prediction.in_set[k] = f32(k == best || prediction.probabilities[k] >= qualm_weights[QUALM_CALIBRATION + k].y);
+        probabilities[k] /= strength;
+        in_set[k] = f32(k == best || probabilities[k] >= qualm_weights[QUALM_CALIBRATION + k].y);
     }
-    prediction.uncertainty = select(f32(QUALM_OUTPUTS) / strength, 1.0 - 1.0 / strength, QUALM_EVIDENCE == 3u);
-    prediction.novelty = qualm_novelty(features);
-    return prediction;
+    let uncertainty = select(f32(QUALM_OUTPUTS) / strength, 1.0 - 1.0 / strength, QUALM_EVIDENCE == 3u);
+    return QualmPrediction(probabilities, in_set, uncertainty, qualm_novelty(features));
 }

@@ -54,13 +54,13 @@ fn qualm_predict(inputs: QualmInputs) -> QualmPrediction {
     var median = qualm_outputs(features);
     var below = qualm_reach(features, &median, -1.0);
     var above = qualm_reach(features, &median, 1.0);
-    var prediction = QualmPrediction();
+    // Plain arrays: DX12's older compiler cannot store into a struct's array by a variable index.
+    var middles = array<f32, QUALM_OUTPUTS>();
     for (var t = 0u; t < QUALM_OUTPUTS; t++) {
         let middle = median[t / 4u][t % 4u];
-        prediction.median[t] = qualm_to_target(t, middle);
-        prediction.lower[t] = qualm_to_target(t, middle - below[t]);
-        prediction.upper[t] = qualm_to_target(t, middle + above[t]);
+        middles[t] = qualm_to_target(t, middle);
+        below[t] = qualm_to_target(t, middle - below[t]);
+        above[t] = qualm_to_target(t, middle + above[t]);
     }
-    prediction.novelty = qualm_novelty(features);
-    return prediction;
+    return QualmPrediction(middles, below, above, qualm_novelty(features));
 }

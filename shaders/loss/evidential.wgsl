@@ -82,7 +82,7 @@ fn bayes_risk(loss: Loss, a: f32, rest: f32, rest_squares: f32) -> Risk {
 }
 
 fn row_loss(loss: Loss, head: Head, step: u32, row: u32) -> f32 {
-    let label = u32(target_at(head, row, 0u));
+    let label = label_at(head, row);
     if label >= head.outputs.columns {
         return no_loss(head, row);
     }

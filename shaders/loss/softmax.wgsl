@@ -10,7 +10,7 @@ fn masked_logits(head: Head, row: u32, quad: u32) -> vec4f {
 }
 
 fn row_loss(loss: Loss, head: Head, step: u32, row: u32) -> f32 {
-    let label = u32(target_at(head, row, 0u));
+    let label = label_at(head, row);
     if label >= head.outputs.columns {
         return no_loss(head, row);
     }

@@ -98,7 +98,7 @@ impl Certificates {
             (directions, 0)
         };
 
-        let (held_out_rows, in_time_order) = (split.held_out(), training.times.is_some());
+        let (held_out_rows, in_time_order) = (split.held_out(), training.holds_out_latest());
         let report = FitReport {
             device: device.to_string(),
             rows: features.len(),

@@ -179,7 +179,6 @@ fn batch(f: &mut Fixture, rows: usize, features: usize, target_count: usize, var
         target_count: target_count as u32,
         storage,
         levels,
-        skipped_steps: variant as u32 - 1,
         image_width: 4,
         image_channels: 3,
         max_shift: if shifts { 2 } else { 0 },
@@ -319,8 +318,12 @@ fn head(f: &mut Fixture, outputs: Matrix, targets: Matrix, deltas: Matrix) -> He
 
 fn loss(f: &mut Fixture, loss: impl Loss + 'static, outputs: Matrix, targets: Matrix) {
     let deltas = f.output(outputs.rows(), outputs.columns());
-    let kernel =
-        LossGradient { head: head(f, outputs, targets, deltas), state: f.state(1), loss: Arc::new(loss) };
+    let kernel = LossGradient {
+        head: head(f, outputs, targets, deltas),
+        state: f.state(1),
+        loss: Arc::new(loss),
+        ends_step: outputs.rows() > 9,
+    };
     f.runs(kernel, 0);
 }
 

@@ -44,11 +44,12 @@ pub fn cases() -> Vec<Case> {
     KERNELS.iter().flat_map(|kernel| kernel.awkward.iter().map(|&shape| kernel.case(shape))).collect()
 }
 
-/// Whether a device gets the matrix product right.
+/// Whether a device gets the kernels of a small network right.
 pub(crate) fn passes_quickly(device: &Device) -> bool {
-    Case::named("dense_forward", Some([33, 31, 37]))
-        .and_then(|case| case.error_on(device))
-        .is_ok_and(|error| error <= TOLERANCE)
+    let cases =
+        [("fused_step", [17, 256, 2]), ("weight_gradient", [31, 33, 17]), ("dense_forward", [33, 31, 37])];
+    let error = |(name, shape)| Case::named(name, Some(shape))?.error_on(device);
+    cases.into_iter().map(error).all(|error: Result<f32>| error.is_ok_and(|error| error <= TOLERANCE))
 }
 
 impl Case {

@@ -106,8 +106,9 @@ impl Classifier {
     }
 
     /// Each class has its own threshold, so that rare ones are covered too. One with too few rows for
-    /// that takes the wider of its worst row and the threshold of all rows; if those are too few as
-    /// well, only the set of every class is honest.
+    /// that takes the threshold of all rows, widened to its worst row if it has five or more: the worst
+    /// of fewer was scored by a network that hardly knew the class. If all rows are too few as well,
+    /// only the set of every class is honest.
     pub(crate) fn thresholds(&self, level: f64) -> Vec<f32> {
         let pooled = || {
             Scores::new(self.surprises.iter().flat_map(Scores::sorted).copied())
@@ -116,9 +117,13 @@ impl Classifier {
         };
         let pooled = std::cell::LazyCell::new(pooled);
         let threshold = |scores: &Scores| {
-            scores
-                .threshold(level)
-                .unwrap_or_else(|_| scores.sorted().last().map_or(*pooled, |worst| worst.max(*pooled)))
+            scores.threshold(level).unwrap_or_else(|_| {
+                scores
+                    .sorted()
+                    .last()
+                    .filter(|_| scores.sorted().len() >= 5)
+                    .map_or(*pooled, |worst| worst.max(*pooled))
+            })
         };
         self.surprises.iter().map(threshold).collect()
     }

@@ -168,10 +168,11 @@ impl<'a> Holdout<'a> {
         order.sort_by_cached_key(|&row| stratum(row));
         let mut placed = Vec::with_capacity(order.len());
         for rows in order.chunk_by(|&a, &b| stratum(a) == stratum(b)) {
-            let (offset, mut rank) =
-                (0.5 * f64::from(unit_interval(derive(self.seed, stratum(rows[0]) as u32))), 0);
+            let mut rank = 0;
             for group in rows.chunk_by(|&a, &b| leader(a) == leader(b)) {
-                let place = (rank as f64 + offset * group.len() as f64) / rows.len() as f64;
+                // Without this jitter the order would be periodic, and every k-th row might miss a class.
+                let jitter = 0.5 * f64::from(unit_interval(derive(self.seed, group[0])));
+                let place = (rank as f64 + jitter * group.len() as f64) / rows.len() as f64;
                 placed.extend(group.iter().map(|&row| (place, row)));
                 rank += group.len();
             }
@@ -199,8 +200,8 @@ impl<'a> Holdout<'a> {
         let same = |a: &(u32, u32, u32), b: &(u32, u32, u32)| (a.0, a.1) == (b.0, b.1);
         let count = keyed.chunk_by(same).count();
         let are_copies = || {
-            count >= MIN_ROWS.max(usable.len() / 20)
-                && 10 * distinct(usable.par_iter().map(|&row| input_key(row)).collect()) >= 9 * count
+            count >= MIN_ROWS
+                && 10 * distinct(usable.par_iter().map(|&row| input_key(row)).collect()) >= 7 * count
         };
         if count < usable.len() && (self.groups.is_some() || are_copies()) {
             for group in keyed.chunk_by(same) {

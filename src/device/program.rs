@@ -27,6 +27,7 @@ enum Backend {
 
 impl Program {
     pub(super) fn new(device: &Device, plan: Plan) -> Result<Self> {
+        ensure!(plan.networks > 0, Setting, "a plan takes at least one network");
         let (need, have) = (plan.bytes(), device.max_bytes());
         ensure!(
             need <= have,
@@ -105,6 +106,7 @@ impl Program {
 
     /// Runs a routine that many times. A GPU may still be at work when this returns.
     pub fn run(&mut self, routine: Routine, times: u32) -> Result<()> {
+        ensure!(routine.0 < self.plan.routines.len(), Setting, "that routine is of another plan");
         match &mut self.backend {
             Backend::Cpu(program) => program.run(&self.plan.routines[routine.0], times),
             Backend::Gpu(program) => program.run(routine, times)?,

@@ -78,8 +78,6 @@ pub struct Gather {
     pub storage: Storage,
     /// How levels are drawn.
     pub levels: Levels,
-    /// Draws the batch of a step this much later.
-    pub skipped_steps: u32,
     /// For images that shift, their width.
     pub image_width: u32,
     /// For images that shift, their channels.
@@ -170,7 +168,7 @@ impl Kernel for Gather {
 
     fn run_on_cpu(&self, memory: &mut [f32], data: &[u32]) {
         let state = State::of(memory, self.state);
-        state.underway[0] = state.finished[0] + self.skipped_steps;
+        state.underway = state.finished;
         let state = *state;
         let rows = tile_rows(self.inputs.rows(), 1024 + 16 * self.inputs.columns());
         for_each_tile(memory, &[self.inputs, self.targets], rows, |tile| self.fill(tile, data, &state));

@@ -52,12 +52,15 @@ pub struct LossGradient {
     pub loss: Arc<dyn Loss>,
     /// Its matrices.
     pub head: Head,
+    /// Advances the step counter, for a pass that no update follows.
+    pub ends_step: bool,
 }
 
 impl Kernel for LossGradient {
     fn launch(&self, _: Tiling) -> Launch {
         Launch::new("loss_gradient", wgsl!("common/head", "loss_gradient"))
             .with(self.loss.source())
+            .constant("ENDS_STEP", self.ends_step.into())
             .argument(&self.state)
             .argument(&self.loss.settings())
             .argument(&self.head)
@@ -66,6 +69,9 @@ impl Kernel for LossGradient {
 
     fn run_on_cpu(&self, memory: &mut [f32], _: &[u32]) {
         let (head, step) = (&self.head, State::of(memory, self.state).underway[0]);
+        if self.ends_step {
+            State::of(memory, self.state).finished[0] = step + 1;
+        }
         let rows = tile_rows(head.outputs.rows(), 2048 * head.outputs.columns());
         for_each_tile(memory, &[head.deltas, head.losses], rows, |tile| {
             head.accumulate(&*self.loss, tile, step)

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{SyncSender, sync_channel};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use super::layout::Layout;
 use super::options::{LiveOptions, LiveTask, centre_and_spread};
 use crate::classifier::Objective;
 use crate::data::{Fold, Split};
@@ -19,9 +20,9 @@ use crate::{Classifier, Device, Error, Labels, Regressor, Result, Rows};
 pub struct Sample {
     pub steps: u32,
     pub weights: Weights,
-    /// The inputs of some training rows.
+    /// The inputs and targets of some training rows.
     pub training: Vec<f32>,
-    /// The inputs and targets of the reserved rows.
+    /// Those of the reserved rows.
     pub reserved: Vec<f32>,
 }
 
@@ -47,18 +48,18 @@ impl Shared {
 /// The thread ends when this is dropped.
 #[derive(Debug)]
 pub struct Calibrator {
-    samples: SyncSender<Sample>,
+    samples: SyncSender<Vec<f32>>,
     shared: Arc<Shared>,
 }
 
 impl Calibrator {
-    pub fn start(builder: Builder, on_device: DeviceModel) -> Result<Self> {
-        let (samples, arrivals) = sync_channel(1);
+    pub fn start(builder: Builder, layout: Layout, on_device: DeviceModel) -> Result<Self> {
+        let (samples, arrivals) = sync_channel::<Vec<f32>>(1);
         let shared = Arc::new(Shared::default());
         let results = shared.clone();
         let work = move || {
-            for sample in arrivals {
-                let result = builder.calibrate(sample, &on_device);
+            for values in arrivals {
+                let result = builder.calibrate(layout.sample(&values), &on_device);
                 match result {
                     Ok(None) => {}
                     Ok(Some((model, is_calibrated))) => {
@@ -83,7 +84,8 @@ impl Calibrator {
         !self.shared.is_busy.load(Ordering::Acquire)
     }
 
-    pub fn send(&self, sample: Sample) {
+    /// Hands over what was read back, as it came.
+    pub fn send(&self, sample: Vec<f32>) {
         self.shared.is_busy.store(true, Ordering::Release);
         // It was idle, so there is room.
         let _ = self.samples.try_send(sample);
@@ -110,7 +112,7 @@ impl Builder {
         let sample = Sample {
             steps: 0,
             weights,
-            training: vec![0.0; format.features],
+            training: vec![0.0; format.features + format.targets],
             reserved: vec![0.0; format.features + format.targets],
         };
         let mut model =
@@ -149,12 +151,16 @@ impl Builder {
         }
         let (format, classes) = (self.options.format(), self.options.classes());
         let is_known = |target: &f32| target.is_finite() && (classes == 0 || (*target as usize) < classes);
-        let reserved =
-            reserved.chunks(format.features + format.targets).map(|row| row.split_at(format.features));
-        let (held_inputs, held_targets): (Vec<_>, Vec<_>) =
-            reserved.filter(|(_, targets)| targets.iter().any(is_known)).unzip();
+        let usable = |rows: &[f32]| -> (Vec<f32>, Vec<f32>) {
+            let rows = rows.chunks(format.features + format.targets).map(|row| row.split_at(format.features));
+            let (inputs, targets): (Vec<_>, Vec<_>) =
+                rows.filter(|(_, targets)| targets.iter().any(is_known)).unzip();
+            (inputs.concat(), targets.concat())
+        };
+        let ((training, trained_targets), (held_inputs, held_targets)) =
+            (usable(&training), usable(&reserved));
         let (trained, rows) =
-            (training.len() / format.features, training.len() / format.features + held_inputs.len());
+            (training.len() / format.features, (training.len() + held_inputs.len()) / format.features);
         if trained == 0 || held_inputs.is_empty() {
             return Ok(None);
         }
@@ -167,10 +173,9 @@ impl Builder {
                 .map(|(value, (centre, spread))| centre + spread * f64::from(value))
                 .collect()
         };
-        let inputs = unscale([training, held_inputs.concat()].concat(), &scales[..format.features]);
+        let inputs = unscale([training, held_inputs].concat(), &scales[..format.features]);
         let inputs = Rows::new(&inputs, format.features);
-        // Only the reserved rows' targets are read.
-        let targets = [vec![0.0; trained * format.targets], held_targets.concat()].concat();
+        let targets = [trained_targets, held_targets].concat();
         let split = Split {
             order: (0..rows as u32).collect(),
             folds: vec![Fold { training: 0..trained, stopping: trained..rows, calibration: trained..rows }],

@@ -11,13 +11,14 @@ use crate::train::{Recipe, Step};
 /// The most training rows that one calibration reads back, to fit certificates on.
 const SAMPLE_ROWS: usize = 2048;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Layout {
     pub step: Step,
     pub appending: AppendRows,
     pub append: Routine,
     pub draw_sample: Routine,
-    sample: Matrix,
+    /// The inputs and the targets of some training rows.
+    sample: [Matrix; 2],
 }
 
 /// The counters of a program at one moment.
@@ -71,7 +72,7 @@ impl Layout {
             })]),
             step,
             appending,
-            sample,
+            sample: [sample, targets],
         }
     }
 
@@ -103,27 +104,36 @@ impl Layout {
         (Counters::new(state, cursor), losses.iter().sum())
     }
 
-    pub fn sample_matrices(&self) -> [Matrix; 5] {
+    pub fn sample_matrices(&self) -> [Matrix; 6] {
         let ring = self.appending.ring;
         [
             self.step.state,
             self.appending.cursor,
             self.step.average.all,
-            self.sample,
+            self.sample[0],
+            self.sample[1],
             ring.slice(ring.rows() / 8 * 7..ring.rows()),
         ]
     }
 
     pub fn sample(&self, values: &[f32]) -> Sample {
-        let [state, cursor, weights, training, reserved] = cut(values, self.sample_matrices());
+        let [state, cursor, weights, inputs, targets, reserved] = cut(values, self.sample_matrices());
         let Counters { steps, rows, training_rows } = Counters::new(state, cursor);
         let first = |rows: usize, matrix: Matrix, values: &[f32]| {
             matrix.unpad(&values[..values.len().min(rows * matrix.stride())])
         };
+        let rows_with = |inputs: &[f32], targets: &[f32]| {
+            let [inputs, targets] = [(inputs, 0), (targets, 1)]
+                .map(|(values, index)| values.chunks(self.sample[index].columns()));
+            inputs.zip(targets).flat_map(|(inputs, targets)| inputs.iter().chain(targets)).copied().collect()
+        };
         Sample {
             steps,
             weights: self.step.average.unpack(weights),
-            training: first(training_rows, self.sample, training),
+            training: rows_with(
+                &first(training_rows, self.sample[0], inputs),
+                &first(training_rows, self.sample[1], targets),
+            ),
             reserved: first(rows - training_rows, self.appending.ring, reserved),
         }
     }

@@ -50,8 +50,8 @@ pub struct RowSource {
 
 /// One small network that trains in a host's command encoders.
 ///
-/// All that a step depends on is on the GPU, so an encoder that is dropped unsubmitted is as if it
-/// had never been recorded.
+/// All that a step depends on is on the GPU, so an encoder that is dropped unsubmitted only loses its
+/// own rows and steps.
 #[derive(Debug)]
 pub struct LiveTrainer {
     program: GpuProgram,
@@ -122,7 +122,7 @@ impl LiveTrainer {
             timed_steps: 1,
             progress: readback(&layout.progress_matrices())?,
             sample: readback(&layout.sample_matrices())?,
-            calibrator: Calibrator::start(builder, model.clone())?,
+            calibrator: Calibrator::start(builder, layout.clone(), model.clone())?,
             calibration_interval: options.calibration_interval,
             sampled: None,
             has_rows: false,
@@ -228,7 +228,7 @@ impl LiveTrainer {
             let loss = (steps > 0).then(|| loss / steps as f32).or(self.status.loss);
             self.status = Status { steps: counters.steps, rows: counters.rows, loss, ..self.status };
         }
-        if let Some(sample) = self.sample.take(|values| self.layout.sample(values))? {
+        if let Some(sample) = self.sample.take(<[f32]>::to_vec)? {
             self.calibrator.send(sample);
         }
         if let Some(elapsed) = self.stopwatch.as_ref().map_or(Ok(None), Stopwatch::take)? {

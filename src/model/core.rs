@@ -94,6 +94,8 @@ impl Core {
                 && self.encoding.columns() > 0
                 && self.encoding.width().checked_add(extra_inputs) == Some(self.width())
                 && self.detectors.len() <= 8
+                && (self.ensemble.is_some()
+                    || self.detectors.iter().any(|detector| detector.directions.features == self.width()))
                 && self.detectors.iter().all(fits),
             Model,
             "its parts do not fit together"
@@ -102,27 +104,7 @@ impl Core {
     }
 
     pub(super) fn tensors(&mut self) -> Vec<Tensor<'_>> {
-        let mut tensors = Vec::new();
-        if let Some(Ensemble { architecture, members }) = &mut self.ensemble {
-            let layers = architecture.layers();
-            for (member, weights) in members.iter_mut().enumerate() {
-                weights.resize(2 * layers.len(), Vec::new());
-                for (index, (layer, [weight, bias])) in
-                    layers.iter().zip(weights.as_chunks_mut().0).enumerate()
-                {
-                    tensors.push(Tensor {
-                        name: format!("network.{member}.{index}.weight"),
-                        shape: layer.tensor_shape(),
-                        values: weight,
-                    });
-                    tensors.push(Tensor {
-                        name: format!("network.{member}.{index}.bias"),
-                        shape: vec![layer.units],
-                        values: bias,
-                    });
-                }
-            }
-        }
+        let mut tensors = self.ensemble.as_mut().map_or_else(Vec::new, Ensemble::tensors);
         for (index, Detector { directions, .. }) in self.detectors.iter_mut().enumerate() {
             let shape = vec![directions.count, directions.features];
             tensors.push(Tensor {

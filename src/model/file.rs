@@ -1,5 +1,6 @@
 //! The container for models and checkpoints: safetensors, with versioned JSON in its metadata.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use half::f16;
@@ -7,6 +8,7 @@ use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 
 use crate::error::ensure;
 use crate::{Error, Result};
@@ -35,10 +37,20 @@ pub(crate) struct Tensor<'a> {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Envelope<T> {
+struct Envelope {
     version: u64,
     kind: String,
-    contents: T,
+    /// A file that was edited on purpose may leave it out.
+    checksum: Option<u32>,
+    contents: Box<RawValue>,
+}
+
+/// The CRC-32 of the contents' text, and then of the tensors' bytes in the order of their names.
+fn checksum<'a>(contents: &RawValue, tensors: impl Iterator<Item = (&'a str, &'a [u8])>) -> u32 {
+    let mut hasher = crc32fast::Hasher::new();
+    hasher.update(contents.get().as_bytes());
+    tensors.collect::<BTreeMap<_, _>>().values().for_each(|bytes| hasher.update(bytes));
+    hasher.finalize()
 }
 
 fn damaged(cause: impl std::fmt::Display) -> Error {
@@ -66,7 +78,12 @@ pub(crate) fn encode(
     let views = tensors.iter().zip(&stored).map(|(tensor, (dtype, bytes))| {
         Ok((&tensor.name, TensorView::new(*dtype, tensor.shape.clone(), bytes).map_err(damaged)?))
     });
-    let json = serde_json::to_string(&Envelope { version: VERSION, kind: kind.into(), contents })
+    let contents = serde_json::value::to_raw_value(contents).map_err(damaged)?;
+    let checksum = Some(checksum(
+        &contents,
+        tensors.iter().zip(&stored).map(|(tensor, (_, bytes))| (tensor.name.as_str(), &bytes[..])),
+    ));
+    let json = serde_json::to_string(&Envelope { version: VERSION, kind: kind.into(), checksum, contents })
         .map_err(damaged)?;
     safetensors::serialize(views.collect::<Result<Vec<_>>>()?, Some([(METADATA_KEY.into(), json)].into()))
         .map_err(damaged)
@@ -92,10 +109,14 @@ pub(crate) fn decode<'a, T: DeserializeOwned>(kind: &str, bytes: &'a [u8]) -> Re
         Model,
         "it has format {version}, from a later release; this one reads up to format {VERSION}"
     );
-    let envelope: Envelope<serde::de::IgnoredAny> = serde_json::from_str(json).map_err(damaged)?;
+    let envelope: Envelope = serde_json::from_str(json).map_err(damaged)?;
     ensure!(envelope.kind == kind, Model, "it is a {}, not a {kind}", envelope.kind);
-    let envelope: Envelope<T> = serde_json::from_str(json).map_err(damaged)?;
-    Ok((envelope.contents, Stored(SafeTensors::deserialize(bytes).map_err(damaged)?)))
+    let tensors = SafeTensors::deserialize(bytes).map_err(damaged)?;
+    let found = checksum(&envelope.contents, tensors.iter().map(|(name, view)| (name, view.data())));
+    if envelope.checksum.is_some_and(|expected| expected != found) {
+        return Err(damaged("its checksum is wrong"));
+    }
+    Ok((serde_json::from_str(envelope.contents.get()).map_err(damaged)?, Stored(tensors)))
 }
 
 impl Stored<'_> {

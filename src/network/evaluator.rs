@@ -3,9 +3,13 @@
 use super::{Direction, Ensemble, Parameters, Pass};
 use crate::certificates::Detector;
 use crate::device::Program;
+use crate::error::ensure;
 use crate::kernel::State;
 use crate::plan::{Kernels, Matrix, Plan, Routine};
 use crate::{Device, Result};
+
+/// A NaN that no kernel makes. If it is still there after a run, a driver has dropped that run.
+const UNWRITTEN: u32 = 0x7fc5_4321;
 
 /// A loaded program for blocks of up to `capacity` rows.
 ///
@@ -14,6 +18,7 @@ use crate::{Device, Result};
 #[derive(Debug)]
 pub struct Evaluator {
     program: Program,
+    is_on_gpu: bool,
     pub capacity: usize,
     activations: Vec<Matrix>,
     scores: Matrix,
@@ -30,10 +35,18 @@ impl Evaluator {
         rows: usize,
     ) -> usize {
         let layers = ensemble.map_or_else(Vec::new, |ensemble| ensemble.architecture.layers());
-        let values = passes * (width + layers.iter().map(|layer| layer.stored_outputs()).sum::<usize>());
-        let budget = device.values_per_pass() / ensemble.map_or(1, |ensemble| ensemble.members.len());
-        let least = (device.values_per_pass() * 4 / values).clamp(1, 256usize.div_ceil(passes));
-        rows.next_power_of_two().min((budget / values).clamp(least, (1 << 17) / passes))
+        let members = ensemble.map_or(1, |ensemble| ensemble.members.len());
+        let values =
+            members * passes * (width + layers.iter().map(|layer| layer.stored_outputs()).sum::<usize>());
+        // A product wants a few hundred rows, even where they overflow the cache.
+        let wanted = (device.values_per_pass() / values).max(256 / passes);
+        // Half of the memory, for three matrices a layer; and 65,535 tiles of 16 rows, a pixel each.
+        let pixels = ensemble
+            .map_or(1, |ensemble| ensemble.architecture.input.height * ensemble.architecture.input.width);
+        let allowed = (device.max_bytes().min(1 << 30) as usize / (24 * values))
+            .min((1 << 17) / passes)
+            .min(16 * 65_535 / pixels);
+        rows.next_power_of_two().min(wanted).min(allowed).max(1)
     }
 
     /// With no `ensemble`, the certificates work on `width` inputs alone.
@@ -75,7 +88,7 @@ impl Evaluator {
             }
         }
         constants.iter().try_for_each(|(matrix, values)| program.write(0, *matrix, values))?;
-        Ok(Self { program, capacity, activations, scores, routines })
+        Ok(Self { program, is_on_gpu: device.is_gpu(), capacity, activations, scores, routines })
     }
 
     /// Runs a block of rows, once for each of `levels` as the last input, or once if there are none.
@@ -87,12 +100,20 @@ impl Evaluator {
             }
             self.program.write_all(matrix.slice(pass * self.capacity..(pass + 1) * self.capacity), inputs)?;
         }
+        let results = self.activations[1..]
+            .last()
+            .into_iter()
+            .chain(Some(&self.scores).filter(|scores| scores.rows > 0));
+        for result in results.filter(|_| self.is_on_gpu) {
+            self.program.write(0, result.slice(0..1), &vec![f32::from_bits(UNWRITTEN); result.columns()])?;
+        }
         self.routines.iter().try_for_each(|&routine| self.program.run(routine, 1))
     }
 
     /// The mean of the networks' outputs.
     pub fn outputs(&mut self) -> Result<Vec<f32>> {
         let mut members = self.program.read_all(self.activations[self.activations.len() - 1])?;
+        confirm(&members[0])?;
         let (share, mut mean) = (1.0 / members.len() as f32, members.swap_remove(0));
         for member in members {
             mean.iter_mut().zip(member).for_each(|(mean, output)| *mean += output);
@@ -108,6 +129,13 @@ impl Evaluator {
 
     /// For detector d and row r, at `d * capacity + r`: the mean squared certificate and feature.
     pub fn scores(&mut self) -> Result<Vec<[f32; 2]>> {
-        Ok(self.program.read(0, self.scores)?.as_chunks().0.to_vec())
+        let scores = self.program.read(0, self.scores)?;
+        confirm(&scores)?;
+        Ok(scores.as_chunks().0.to_vec())
     }
+}
+
+fn confirm(result: &[f32]) -> Result<()> {
+    ensure!(result.first().is_none_or(|first| first.to_bits() != UNWRITTEN), Device, "it dropped some work");
+    Ok(())
 }

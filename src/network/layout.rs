@@ -195,7 +195,12 @@ impl Pass {
     /// From inputs and targets in place to the loss and all the deltas, a layer a dispatch.
     pub fn forward_and_backward(&self, state: Matrix, loss: &Arc<dyn Loss>, head: Head) -> Kernels {
         let mut kernels = self.forward(state);
-        kernels.push(boxed(LossGradient { state, loss: loss.clone(), head }));
+        kernels.push(boxed(LossGradient {
+            state,
+            loss: loss.clone(),
+            head,
+            ends_step: self.deltas.iter().all(|deltas| deltas.rows == 0),
+        }));
         let dense = self.dense.iter().rev().filter(|layer| layer.input_deltas.rows > 0);
         let convolutions = self.convolutions.iter().rev().filter(|layer| layer.input_deltas.rows > 0);
         kernels.extend(dense.map(|&layer| boxed(DenseBackward(layer))));

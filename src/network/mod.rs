@@ -11,6 +11,7 @@ pub(crate) use evaluator::Evaluator;
 pub use layout::{Direction, Parameters, Pass};
 
 use crate::kernel::random::{derive, uniforms};
+use crate::model::file::Tensor;
 
 /// One network's tensors in PyTorch's layout: a weight and then a bias for each layer.
 pub type Weights = Vec<Vec<f32>>;
@@ -38,4 +39,20 @@ pub(crate) struct Ensemble {
     pub architecture: Architecture,
     #[serde(with = "crate::model::as_count")]
     pub members: Vec<Weights>,
+}
+
+impl Ensemble {
+    /// Its weights and biases under the names that they have in a file.
+    pub fn tensors(&mut self) -> Vec<Tensor<'_>> {
+        let (layers, mut tensors) = (self.architecture.layers(), Vec::new());
+        for (member, weights) in self.members.iter_mut().enumerate() {
+            weights.resize(2 * layers.len(), Vec::new());
+            for (index, (layer, [weight, bias])) in layers.iter().zip(weights.as_chunks_mut().0).enumerate() {
+                let name = |part: &str| format!("network.{member}.{index}.{part}");
+                tensors.push(Tensor { name: name("weight"), shape: layer.tensor_shape(), values: weight });
+                tensors.push(Tensor { name: name("bias"), shape: vec![layer.units], values: bias });
+            }
+        }
+        tensors
+    }
 }

@@ -16,8 +16,9 @@ use crate::{Device, Result, Rows};
 
 /// How much more the tails count in the loss; see [`Pinball`].
 const TAIL_WEIGHT: f32 = 0.25;
-/// The most rows of one fold that calibrate.
+/// The most rows of one fold that calibrate, and the most scores in all: they go into the file's header.
 const MAX_CALIBRATION_ROWS: usize = 50_000;
+const MAX_SCORES: usize = 2_000_000;
 
 impl Regressor {
     /// Trains on `inputs` and `targets`, which have a row each for every example, and calibrates on
@@ -59,11 +60,8 @@ impl Regressor {
         };
         let scales: Vec<TargetScale> = (0..count).map(scale).collect();
 
-        let (levels, tail_weight) = if options.plain {
-            (Levels::Uniform, 0.0)
-        } else {
-            (Levels::Tails, TAIL_WEIGHT)
-        };
+        let (levels, tail_weight) =
+            if options.plain { (Levels::Uniform, 0.0) } else { (Levels::Tails, TAIL_WEIGHT) };
         let write_targets = |row: usize, values: &mut [f32]| {
             for ((value, target), scale) in values.iter_mut().zip(targets.row(row)).zip(&scales) {
                 *value = scale.to_network(target);
@@ -110,14 +108,13 @@ impl Regressor {
         conformal: bool,
     ) -> Result<()> {
         self.core.certify(device, inputs, split, Some(self.levels.input(0.5)))?;
-        let curves = |part: fn(&Fold) -> &Range<usize>, limit| {
-            self.held_out_curves(device, inputs, targets, split, part, limit)
-        };
-        let calibration = curves(|fold| &fold.calibration, MAX_CALIBRATION_ROWS)?;
+        let curves =
+            |part: fn(&Fold) -> &Range<usize>| self.held_out_curves(device, inputs, targets, split, part);
+        let calibration = curves(|fold| &fold.calibration)?;
         let stopping = if split.folds[0].stopping == split.folds[0].calibration {
             None
         } else {
-            Some(curves(|fold| &fold.stopping, MAX_CALIBRATION_ROWS)?)
+            Some(curves(|fold| &fold.stopping)?)
         };
 
         let mut calibrated = self.targets.clone();
@@ -142,9 +139,9 @@ impl Regressor {
         targets: Rows,
         split: &Split,
         part: fn(&Fold) -> &Range<usize>,
-        limit: usize,
     ) -> Result<Vec<Vec<(Curve<'_>, f64)>>> {
         let count = self.targets.len();
+        let limit = MAX_CALIBRATION_ROWS.min(MAX_SCORES / count / split.folds.len());
         let mut curves: Vec<Vec<_>> = (0..count).map(|_| Vec::new()).collect();
         for (member, fold) in split.folds.iter().enumerate() {
             let rows = split.sample(part(fold), limit);

@@ -4,15 +4,24 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::job::Choice;
 use super::run::Search;
 use super::{Examples, Recipe, Trainer};
-use crate::Result;
 use crate::error::ensure;
 use crate::kernel::random::derive;
 use crate::model::file::{self, Precision, Tensor};
+use crate::{Error, Result};
+
+#[derive(Default, Serialize, Deserialize)]
+struct Header {
+    /// What the trials chose, if there were any.
+    choice: Option<Choice>,
+    /// None if the fit stopped during its trials, which then start again.
+    run: Option<RunHeader>,
+}
 
 #[derive(Serialize, Deserialize)]
-struct Header {
+struct RunHeader {
     fingerprint: u32,
     step: u32,
     search: Search,
@@ -31,10 +40,11 @@ pub(super) fn fingerprint(recipe: &Recipe, steps: u32, examples: &Examples) -> u
     rates.chain(widths).chain(settings).chain(recipe.loss.settings()).chain(rows).fold(0, derive)
 }
 
+/// Where a run keeps its state.
 #[derive(Clone, Copy)]
 pub(super) struct Checkpoint<'a> {
     pub path: &'a Path,
-    pub fingerprint: u32,
+    pub choice: Option<&'a Choice>,
 }
 
 fn flat(name: String, values: &mut Vec<f32>) -> Tensor<'_> {
@@ -53,52 +63,60 @@ fn tensors<'a>(networks: &'a mut [Vec<f32>], search: &'a mut Search) -> Vec<Tens
     networks.chain(best).collect()
 }
 
+fn write(path: &Path, header: &Header, tensors: Vec<Tensor>) -> Result<()> {
+    crate::output::save(path, &file::encode("checkpoint", header, tensors, Precision::Single)?)
+}
+
+fn of_another_fit(path: &Path) -> Error {
+    Error::Model(format!("{} is from a fit with other rows or settings", path.display()))
+}
+
+/// Leaves a checkpoint with nothing in it yet.
+pub(super) fn save_empty(path: &Path) -> Result<()> {
+    write(path, &Header::default(), Vec::new())
+}
+
+/// What the trials chose, if they had finished. `fits` says whether that could be this fit's choice.
+pub(super) fn read_choice(path: &Path, fits: impl Fn(&Choice) -> bool) -> Result<Option<Choice>> {
+    let bytes = file::read(path)?;
+    let (Header { mut choice, run }, stored) = file::decode("checkpoint", &bytes)?;
+    if !choice.as_ref().map_or(run.is_none(), fits) {
+        return Err(of_another_fit(path));
+    }
+    if let Some(choice) = &mut choice {
+        stored.fill(choice.trial.ensemble.tensors())?;
+    }
+    Ok(choice)
+}
+
 impl Checkpoint<'_> {
-    pub fn save(self, trainer: &mut Trainer, search: &Search) -> Result<()> {
-        let header = Header { fingerprint: self.fingerprint, step: trainer.step(), search: search.clone() };
-        let bytes = file::encode(
-            "checkpoint",
-            &header,
-            tensors(&mut trainer.save()?, &mut search.clone()),
-            Precision::Single,
-        )?;
-        crate::output::save(self.path, &bytes)
+    pub fn save(self, fingerprint: u32, trainer: &mut Trainer, search: &Search) -> Result<()> {
+        let run = Some(RunHeader { fingerprint, step: trainer.step(), search: search.clone() });
+        let (mut networks, mut search, mut choice) = (trainer.save()?, search.clone(), self.choice.cloned());
+        let mut tensors = tensors(&mut networks, &mut search);
+        tensors.extend(choice.iter_mut().flat_map(|choice| choice.trial.ensemble.tensors()));
+        write(self.path, &Header { choice: self.choice.cloned(), run }, tensors)
     }
 
-    pub fn restore(self, trainer: &mut Trainer, search: &mut Search, recipe: &Recipe) -> Result<()> {
+    pub fn restore(self, fingerprint: u32, trainer: &mut Trainer, search: &mut Search) -> Result<()> {
         let bytes = file::read(self.path)?;
         let (header, stored): (Header, _) = file::decode("checkpoint", &bytes)?;
+        let Some(run) = header.run else { return Ok(()) };
+        if run.fingerprint != fingerprint {
+            return Err(of_another_fit(self.path));
+        }
         let candidates = search.curves.len();
-        ensure!(
-            header.fingerprint == self.fingerprint
-                && header.search.curves.len() == candidates
-                && header.search.best.is_none_or(|(candidate, _)| candidate < candidates),
-            Model,
-            "{} is from a fit with other rows or settings",
-            self.path.display()
-        );
+        let is_sound = run.search.curves.len() == candidates
+            && run.search.best.is_none_or(|(best, _)| best < candidates);
+        ensure!(is_sound, Model, "the checkpoint's training curves are damaged");
+
         // The new trainer's own tensors give the shapes to expect.
         let mut networks = trainer.save()?;
-        *search = header.search;
+        *search = run.search;
         if search.best.is_some() {
-            search.best_weights = trainer.weights()?.drain(..recipe.networks.len() / candidates).collect();
+            search.best_weights = trainer.weights()?.drain(..networks.len() / candidates).collect();
         }
         stored.fill(tensors(&mut networks, search))?;
-        trainer.restore(&networks, header.step, search.measured_at)
-    }
-
-    pub fn is_of_this_run(self) -> bool {
-        file::read(self.path).is_ok_and(|bytes| {
-            file::decode("checkpoint", &bytes)
-                .is_ok_and(|(header, _): (Header, _)| header.fingerprint == self.fingerprint)
-        })
-    }
-
-    /// Removes the file, unless another fit left it: that is somebody's work.
-    pub fn remove(self) {
-        if self.is_of_this_run() {
-            // A checkpoint that stays behind does no harm.
-            let _ = std::fs::remove_file(self.path);
-        }
+        trainer.restore(&networks, run.step, search.measured_at)
     }
 }

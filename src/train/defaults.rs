@@ -73,11 +73,7 @@ impl Settings {
         let batch_size = training.batch_size.unwrap_or(fitting);
         let settings = Self {
             folds: 1,
-            hidden: if training.realtime {
-                REALTIME_HIDDEN.to_vec()
-            } else {
-                vec![256]
-            },
+            hidden: if training.realtime { REALTIME_HIDDEN.to_vec() } else { vec![256] },
             batch_size,
             steps: (24 * rows / batch_size).clamp(1000, 50_000) as u32,
             dropout: 0.25,

@@ -2,6 +2,9 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
+use super::checkpoint::{self, Checkpoint};
 use super::defaults::Settings;
 use super::lens::{Lens, relevance};
 use super::run::{Outcome, Run};
@@ -21,6 +24,13 @@ const TRIALS: u32 = 4;
 const MAX_TRIAL_COLUMNS: usize = 512;
 /// Rows on which a column's relevance is measured.
 const RELEVANCE_ROWS: usize = 256;
+
+/// The lens under which a short run did best, and that run.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Choice {
+    lens: Lens,
+    pub trial: Outcome,
+}
 
 /// What a regressor or a classifier wants trained.
 pub struct Job<'a> {
@@ -58,23 +68,26 @@ impl Job<'_> {
         let device = device.for_work(recipe.step_work() * steps as f64);
         let mut run =
             Run::new(&device, self.training, self.settings.tolerance, TRIALS * trial_steps + steps as u32);
-        let (lens, Outcome { ensemble, best, steps, history }) = if trial_steps == 0 {
-            let outcome = self.train(&mut run, &plain, candidates, steps as u32, true)?;
-            (plain, outcome)
-        } else {
-            let (lens, mut outcome) = self.choose_lens(&mut run, plain)?;
-            if !run.is_interrupted {
-                // On a simple, noisy problem the short run is the smoother one, and may stay ahead.
-                let long = self.train(&mut run, &lens, candidates, steps as u32, true)?;
-                outcome = if long.best.held_out <= outcome.best.held_out { long } else { outcome };
-            }
-            (lens, outcome)
-        };
+        let choice = if trial_steps > 0 { Some(self.choose(&mut run, &plain)?) } else { None };
+        let lens = choice.as_ref().map_or(&plain, |choice| &choice.lens);
+        let mut outcomes = Vec::new();
+        if !run.is_interrupted {
+            run.steps_before = TRIALS * trial_steps;
+            let checkpoint =
+                self.training.checkpoint.as_deref().map(|path| Checkpoint { path, choice: choice.as_ref() });
+            outcomes.push(self.train(&mut run, lens, candidates, steps as u32, checkpoint)?);
+        } else if let Some(path) = &self.training.checkpoint {
+            checkpoint::save_empty(path)?;
+        }
+        // On a simple, noisy problem the short trial is the smoother run, and may stay ahead.
+        outcomes.extend(choice.as_ref().map(|choice| choice.trial.clone()));
+        let winner = outcomes.into_iter().min_by(|a, b| a.best.held_out.total_cmp(&b.best.held_out));
+        let Outcome { ensemble, best, steps, history } = winner.expect("a trial or the run has been made");
         let report = FitReport {
             device: device.to_string(),
             rows: self.split.order.len(),
             held_out_rows: self.split.held_out(),
-            in_time_order: self.training.times.is_some(),
+            in_time_order: self.training.holds_out_latest(),
             missing_targets: 0,
             networks: ensemble.members.len(),
             steps,
@@ -82,14 +95,25 @@ impl Job<'_> {
             interrupted: run.is_interrupted,
             history,
         };
-        Ok((Core::new(lens.encoding, ensemble, report), device))
+        Ok((Core::new(lens.encoding.clone(), ensemble, report), device))
     }
 
-    /// The lens under which a short run does best, and that run's outcome.
-    fn choose_lens(&self, run: &mut Run, plain: Lens) -> Result<(Lens, Outcome)> {
+    /// Runs the trials, unless a checkpoint has their result.
+    fn choose(&self, run: &mut Run, plain: &Lens) -> Result<Choice> {
+        let fits = |Choice { lens, trial }: &Choice| {
+            lens.fits(self.inputs.columns())
+                && trial.ensemble.architecture == self.recipe(lens, &[], 1).architecture
+                && trial.ensemble.members.len() == self.split.folds.len()
+        };
+        if let Some(path) = self.training.checkpoint.as_deref().filter(|_| self.training.resume)
+            && let Some(choice) = checkpoint::read_choice(path, fits)?
+        {
+            return Ok(choice);
+        }
+
         let Settings { trial_steps, candidates, ramps, .. } = self.settings;
-        let trial = |run: &mut Run, lens: &Lens| self.train(run, lens, &candidates[..1], *trial_steps, false);
-        let first = trial(run, &plain)?;
+        let trial = |run: &mut Run, lens: &Lens| self.train(run, lens, &candidates[..1], *trial_steps, None);
+        let first = trial(run, plain)?;
 
         let training_rows = &self.split.folds[0].training;
         let sample = self.split.sample(training_rows, RELEVANCE_ROWS).into_iter();
@@ -108,7 +132,7 @@ impl Job<'_> {
             .into_iter()
             .chain(whitened);
 
-        let mut best = (plain, first);
+        let mut best = Choice { lens: plain.clone(), trial: first };
 
         for lens in rivals {
             if run.is_interrupted {
@@ -116,8 +140,8 @@ impl Job<'_> {
             }
             let outcome = trial(run, &lens)?;
 
-            if outcome.best.held_out < best.1.best.held_out {
-                best = (lens, outcome);
+            if outcome.best.held_out < best.trial.best.held_out {
+                best = Choice { lens, trial: outcome };
             }
         }
         Ok(best)
@@ -129,7 +153,7 @@ impl Job<'_> {
         lens: &Lens,
         candidates: &[(f32, f32)],
         steps: u32,
-        is_last: bool,
+        checkpoint: Option<Checkpoint>,
     ) -> Result<Outcome> {
         let format = self.format(lens);
         let examples = Examples::from_split(format, self.split, run.device.max_bytes(), |row, values| {
@@ -143,7 +167,7 @@ impl Job<'_> {
             .epochs
             .map_or(steps, |epochs| (epochs * examples.steps_per_epoch(self.settings.batch_size)) as u32);
         let mut outcome =
-            run.train(&self.recipe(lens, candidates, steps), examples, candidates.len(), steps, is_last)?;
+            run.train(&self.recipe(lens, candidates, steps), examples, candidates.len(), steps, checkpoint)?;
         lens.fold_into(&mut outcome.ensemble);
         Ok(outcome)
     }

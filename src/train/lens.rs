@@ -4,8 +4,11 @@
 //! map that chooses those directions. Afterwards it is folded into the first layer, so a model
 //! carries no trace of it.
 
+use serde::{Deserialize, Serialize};
+
 use crate::certificates::Directions;
 use crate::data::Encoding;
+use crate::kernel::random::permutation;
 use crate::network::{Ensemble, Evaluator};
 use crate::{Device, Result, Rows};
 
@@ -16,13 +19,14 @@ const MAX_RAMPS: usize = 128;
 /// Inputs are whitened only if some direction has less than this share of a column's variance.
 const COLLINEAR: f64 = 1e-3;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Lens {
     pub encoding: Encoding,
     map: Map,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 enum Map {
     Identity,
     /// A factor for each feature.
@@ -40,12 +44,8 @@ impl Lens {
     /// piecewise-linear inputs each, with which a network can follow steps and kinks as a tree does.
     pub fn focused(&self, inputs: Rows, relevance: &[f32], ramps: usize) -> Self {
         let most = relevance.iter().copied().fold(f32::MIN_POSITIVE, f32::max);
-        let mut gains: Vec<f32> = relevance
-            .iter()
-            .map(|relevance| {
-                1.5 * (relevance / most).powf(0.75).max(0.02)
-            })
-            .collect();
+        let mut gains: Vec<f32> =
+            relevance.iter().map(|relevance| 1.5 * (relevance / most).powf(0.75).max(0.02)).collect();
         let mut ranked: Vec<usize> =
             (0..gains.len()).filter(|&column| relevance[column] > 0.1 * most).collect();
         ranked.sort_by(|&a, &b| relevance[b].total_cmp(&relevance[a]));
@@ -74,6 +74,13 @@ impl Lens {
             && variances.iter().any(|&variance| is_real(variance) && variance < COLLINEAR);
         let mixing = directions.weights.chunks(width).zip(&variances).flat_map(scale);
         Ok(is_worth_it.then(|| Self { encoding: self.encoding.clone(), map: Map::Mixing(mixing.collect()) }))
+    }
+
+    /// Whether one that came from a file can be used on rows of that many columns.
+    pub fn fits(&self, columns: usize) -> bool {
+        let width = self.encoding.width();
+        let is_square = !matches!(&self.map, Map::Mixing(matrix) if matrix.len() != width * width);
+        is_square && self.encoding.is_sound() && self.encoding.scaled().len() == columns
     }
 
     /// Writes a row's features as the network sees them in training.
@@ -127,9 +134,13 @@ pub fn relevance(
         Evaluator::new(&Device::cpu(), Some(ensemble), width, &[], count, levels.len().max(1))?;
     evaluator.run(&mut rows, levels)?;
     let outputs = evaluator.outputs()?;
+    // A neighbour would not do: in time order it is nearly the same row.
+    let other = permutation(count as u32, 0);
     let movement = |column: usize| {
         let mut swapped = rows.clone();
-        (0..count).for_each(|row| swapped[row * width + column] = rows[(row + 1) % count * width + column]);
+        (0..count).for_each(|row| {
+            swapped[row * width + column] = rows[other(row as u32) as usize * width + column]
+        });
         evaluator.run(&mut swapped, levels)?;
         let squares = evaluator
             .outputs()?

@@ -80,8 +80,8 @@ pub struct Training {
     pub groups: Option<Vec<u32>>,
     /// A time for each row. The latest rows are then the ones held out.
     pub times: Option<Vec<f64>>,
-    /// A file that keeps the state of training, every half minute and on interruption. A fit that
-    /// completes removes it.
+    /// A file that keeps the state of training, every half minute and on interruption. Remove it once
+    /// the finished model is saved.
     pub checkpoint: Option<PathBuf>,
     /// Goes on from `checkpoint`, to the same bits as an unbroken run.
     pub resume: bool,
@@ -92,6 +92,11 @@ pub struct Training {
 impl Training {
     pub(crate) fn key(&self) -> u32 {
         derive(derive(0, self.seed as u32), (self.seed >> 32) as u32)
+    }
+
+    /// Groups are ordered by their first rows, and may span any time.
+    pub(crate) fn holds_out_latest(&self) -> bool {
+        self.times.is_some() && self.groups.is_none()
     }
 
     pub(crate) fn validate(&self, rows: usize) -> Result<()> {

@@ -83,6 +83,22 @@ impl Recipe {
             Setting,
             "the rows give {inputs} inputs, which the network does not take"
         );
+        ensure!(
+            self.loss.takes_level() == (self.levels != Levels::None),
+            Setting,
+            "a quantile loss needs `levels`, and no other loss takes them"
+        );
+        let side = self.architecture.input.height.min(self.architecture.input.width);
+        ensure!(
+            (self.max_shift as usize) < side,
+            Setting,
+            "a shift must be less than the image's shorter side, {side}"
+        );
+        ensure!(
+            (0.0..=1.0).contains(&self.average_decay) && format.targets_present > 0.0,
+            Setting,
+            "the average's decay must be 0 to 1, and some targets present"
+        );
         let targets = if self.levels == Levels::None { 1 } else { self.architecture.outputs };
         ensure!(
             format.targets == targets,
@@ -162,7 +178,6 @@ impl Step {
             target_count: format.targets as u32,
             storage: format.storage,
             levels: recipe.levels,
-            skipped_steps: 0,
             image_width: recipe.architecture.input.width as u32,
             image_channels: recipe.architecture.input.channels as u32,
             max_shift: recipe.max_shift,

@@ -84,6 +84,7 @@ impl Search {
 }
 
 /// The best networks of one training run.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Outcome {
     pub ensemble: Ensemble,
     pub best: Measurement,
@@ -91,29 +92,20 @@ pub struct Outcome {
     pub history: Vec<Measurement>,
 }
 
-/// What the training runs of one fit share: the device, the listener and the checkpoint.
+/// What the training runs of one fit share: the device and the listener.
 pub struct Run<'a> {
     pub device: &'a Device,
     training: &'a Training,
     tolerance: f32,
-    steps_before: u32,
+    /// For the listener: steps that count as done before the next run.
+    pub steps_before: u32,
     steps_in_all: u32,
-    /// The checkpoint has yet to meet the run that wrote it. Runs before that one are repeated.
-    is_resuming: bool,
     pub is_interrupted: bool,
 }
 
 impl<'a> Run<'a> {
     pub fn new(device: &'a Device, training: &'a Training, tolerance: f32, steps_in_all: u32) -> Self {
-        Self {
-            device,
-            training,
-            tolerance,
-            steps_before: 0,
-            steps_in_all,
-            is_resuming: training.resume,
-            is_interrupted: false,
-        }
+        Self { device, training, tolerance, steps_before: 0, steps_in_all, is_interrupted: false }
     }
 
     /// Trains a recipe whose networks are `candidates` equal groups of folds, and returns the best group.
@@ -123,24 +115,13 @@ impl<'a> Run<'a> {
         examples: Examples,
         candidates: usize,
         steps: u32,
-        is_last: bool,
+        checkpoint: Option<Checkpoint>,
     ) -> Result<Outcome> {
-        let checkpoint = self
-            .training
-            .checkpoint
-            .as_deref()
-            .map(|path| Checkpoint { path, fingerprint: fingerprint(recipe, steps, &examples) });
+        let fingerprint = checkpoint.map_or(0, |_| fingerprint(recipe, steps, &examples));
         let mut trainer = Trainer::new(self.device, recipe, examples)?;
         let mut search = Search { curves: vec![Vec::new(); candidates], ..Search::default() };
-        if let Some(checkpoint) =
-            checkpoint.filter(|checkpoint| self.is_resuming && (is_last || checkpoint.is_of_this_run()))
-        {
-            checkpoint.restore(&mut trainer, &mut search, recipe)?;
-            self.is_resuming = false;
-        }
-        let checkpoint = checkpoint.filter(|_| !self.is_resuming);
-        if is_last {
-            self.steps_before = self.steps_in_all.saturating_sub(steps);
+        if let Some(checkpoint) = checkpoint.filter(|_| self.training.resume) {
+            checkpoint.restore(fingerprint, &mut trainer, &mut search)?;
         }
 
         let is_fixed = self.training.epochs.is_some();
@@ -149,22 +130,17 @@ impl<'a> Run<'a> {
             ((WORK_PER_REPORT / recipe.step_work()) as u32).max(if self.device.is_gpu() { 16 } else { 1 });
         let mut saved = Instant::now();
         self.report(trainer.step(), &search);
-        loop {
+        while trainer.step() < steps && !search.is_overfitting() {
             let due = steps.min(search.measured_at + period);
             trainer.advance(slice.min(due.saturating_sub(trainer.step())))?;
-            if trainer.step() >= due && trainer.step() > search.measured_at {
+            if trainer.step() >= due {
                 search.measure(&mut trainer, self.tolerance)?;
-            }
-            if trainer.step() >= steps || search.is_overfitting() {
-                self.is_interrupted = false;
-                checkpoint.inspect(|checkpoint| checkpoint.remove());
-                break;
             }
             self.report(trainer.step(), &search);
             if let Some(checkpoint) =
                 checkpoint.filter(|_| self.is_interrupted || saved.elapsed() > CHECKPOINT_EVERY)
             {
-                checkpoint.save(&mut trainer, &search)?;
+                checkpoint.save(fingerprint, &mut trainer, &search)?;
                 saved = Instant::now();
             }
             if self.is_interrupted {

@@ -75,15 +75,6 @@ impl Trainer {
 
         let mut program = device.load(plan)?;
         layout.initialize(&mut program, recipe)?;
-        if let (Some(validation), Some(rows)) = (&validation, &examples.held_out) {
-            for network in 0..recipe.networks.len() {
-                // Late enough that an annealed loss has its final form.
-                let state = State::default()
-                    .drawing(rows.window(network), rows.rows)
-                    .at_step(validation.batches << 20);
-                program.write(network, validation.state, state.values())?;
-            }
-        }
         let mut trainer = Self {
             recipe: recipe.clone(),
             examples,
@@ -128,8 +119,9 @@ impl Trainer {
             let chunk = &chunks[index];
             self.program.set_data(&chunk.data)?;
             for (network, settings) in self.recipe.networks.iter().enumerate() {
-                let state = settings.state().drawing(chunk.window(network), chunk.rows).at_step(self.step);
-                self.program.write(network, self.layout.state, state.values())?;
+                // The counters are left alone, as the only evidence of steps that were dropped.
+                let state = settings.state().drawing(chunk.window(network), chunk.rows);
+                self.program.write(network, self.layout.state.slice(2..4), &state.values()[8..])?;
             }
             self.chunk = Some(index);
         }
@@ -138,24 +130,32 @@ impl Trainer {
 
     /// Waits for the device, makes sure that it took every step, and reads the losses.
     pub fn measure(&mut self) -> Result<Losses> {
-        self.verify()?;
+        self.confirm(self.layout.state, self.step)?;
         let training = self.drain(self.layout.head.losses, self.step - self.measured_at)?;
         self.measured_at = self.step;
         let mut held_out = Vec::new();
         if let (Some(validation), Some(rows)) = (&self.validation, &self.examples.held_out) {
+            let Validation { state, losses, batches, routine } = *validation;
+            // The start of an epoch, late enough that an annealed loss has its final form.
+            let start = (1u32 << 30).next_multiple_of(batches);
+            for network in 0..self.recipe.networks.len() {
+                self.program.write(
+                    network,
+                    state,
+                    State::default().drawing(rows.window(network), rows.rows).at_step(start).values(),
+                )?;
+            }
             self.program.set_data(&rows.data)?;
-            self.program.run(validation.routine, 1)?;
             self.chunk = None;
-            held_out = self.drain(validation.losses, validation.batches)?;
+            self.program.run(routine, batches)?;
+            self.confirm(state, start + batches)?;
+            held_out = self.drain(losses, batches)?;
         }
         Ok(Losses { training, held_out })
     }
 
-    fn verify(&mut self) -> Result<()> {
-        self.program
-            .read_all(self.layout.state)?
-            .iter()
-            .try_for_each(|state| State::from_values(state).confirm(self.step))
+    fn confirm(&mut self, state: Matrix, steps: u32) -> Result<()> {
+        self.program.read_all(state)?.iter().try_for_each(|state| State::from_values(state).confirm(steps))
     }
 
     fn drain(&mut self, losses: Matrix, batches: u32) -> Result<Vec<f32>> {
@@ -172,7 +172,7 @@ impl Trainer {
 
     /// All that the next steps depend on, apart from the step's number.
     pub(super) fn save(&mut self) -> Result<Vec<Vec<f32>>> {
-        self.verify()?;
+        self.confirm(self.layout.state, self.step)?;
         let (mut learned, losses) =
             (self.program.read_all(self.layout.learned())?, self.program.read_all(self.layout.head.losses)?);
         learned.iter_mut().zip(losses).for_each(|(learned, losses)| learned.extend(losses));
@@ -190,6 +190,7 @@ impl Trainer {
             self.program.write(network, learned, &values[..learned.columns()])?;
             self.program.write(network, losses, &values[learned.columns()..])?;
         }
+        self.program.write_all(self.layout.state, State::default().at_step(step).values())?;
         (self.step, self.measured_at, self.chunk) = (step, measured_at, None);
         self.bind_rows().map(drop)
     }
@@ -201,7 +202,7 @@ impl Validation {
             if recipe.levels == Levels::None { rows } else { rows * LEAST_LEVEL_DRAWS.div_ceil(rows) };
         let most =
             if recipe.architecture.convolutions.is_empty() { HELD_OUT_BATCH } else { recipe.batch_size };
-        let batches = draws.div_ceil(most).min(1024);
+        let batches = draws.div_ceil(most);
         let batch_size = draws.div_ceil(batches).min(most);
 
         let state = State::allocate(plan);
@@ -211,18 +212,14 @@ impl Validation {
             step.head.targets.columns(),
             step.head.scale * recipe.batch_size as f32 / batch_size as f32,
         );
-        let mut kernels = Kernels::new();
-        for skipped_steps in 0..batches as u32 {
-            kernels.push(Box::new(Gather {
-                state,
-                inputs: pass.inputs(),
-                targets: head.targets,
-                skipped_steps,
-                max_shift: 0,
-                ..step.gather
-            }));
-            kernels.extend(pass.forward_and_backward(state, &recipe.loss, head));
-        }
+        let mut kernels: Kernels = vec![Box::new(Gather {
+            state,
+            inputs: pass.inputs(),
+            targets: head.targets,
+            max_shift: 0,
+            ..step.gather
+        })];
+        kernels.extend(pass.forward_and_backward(state, &recipe.loss, head));
         Self { state, losses: head.losses, batches: batches as u32, routine: plan.routine(kernels) }
     }
 }

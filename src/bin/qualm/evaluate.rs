@@ -60,6 +60,8 @@ struct Evaluation<'a> {
     /// Of the rows so far.
     novelty: Vec<f64>,
     lines: Vec<u64>,
+    /// Rows whose class is missing, or is one that the model does not know.
+    left_out: usize,
 }
 
 pub fn run(
@@ -92,6 +94,7 @@ pub fn run(
         unfamiliar,
         novelty: Vec::new(),
         lines: Vec::new(),
+        left_out: 0,
     };
     match &saved.model {
         Model::Regressor(model) => evaluation.regression(model),
@@ -121,6 +124,7 @@ impl Evaluation<'_> {
             let (mut novelty, kept) = predict(&block)?;
             block.mark_unfamiliar(&mut novelty);
             self.novelty.extend(kept.iter().map(|&row| f64::from(novelty[row])));
+            self.left_out += novelty.len() - kept.len();
             self.lines.extend(kept.iter().filter_map(|&row| block.batch.lines.get(row)));
             Ok(())
         })?;
@@ -234,6 +238,12 @@ impl Evaluation<'_> {
         let rows =
             NoveltyRows { scores: &self.novelty, flags: &flags, unfamiliar: self.unfamiliar.as_deref() };
         let summary = NoveltySummary::new(rows)?;
+        let mut left_out = String::new();
+        if self.left_out > 0 {
+            left_out =
+                format!(" (without {} rows whose class is missing or unknown to the model)", self.left_out);
+            figures["left_out_rows"] = json!(self.left_out);
+        }
         if let Some(path) = self.report {
             let point = |at: &qualm::train::Measurement| CurvePoint {
                 step: at.step.into(),
@@ -242,6 +252,7 @@ impl Evaluation<'_> {
             };
             let [model, data] = [self.model_path, &self.source.path]
                 .map(|path| path.file_name().unwrap_or_default().to_string_lossy());
+            let data = format!("{data}{left_out}");
             let training: Vec<_> = self.saved.model.report().history.iter().map(point).collect();
             let lines = (!self.lines.is_empty()).then_some(&self.lines[..]);
             Report {
@@ -258,6 +269,10 @@ impl Evaluation<'_> {
         if let (Some(figures), Value::Object(novelty)) = (figures.as_object_mut(), json!(summary)) {
             figures.extend(novelty);
         }
-        if self.json { crate::print(figures) } else { crate::print(format!("{text}{summary}")) }
+        if self.json {
+            crate::print(figures)
+        } else {
+            crate::print(format!("{}{left_out}\n\n{text}{summary}", self.source.path.display()))
+        }
     }
 }

@@ -69,9 +69,9 @@ pub struct Evidential {
     pub annealing_steps: u32,
 }
 
-fn kl_part(e: f32, c: f32) -> f32 {
-    (0.5 - c) * (e / c).ln_1p() + e * digamma_remainder(c + e) - ln_gamma_remainder(c + e)
-        + ln_gamma_remainder(c)
+/// `at_c` is ln Γ's remainder at c, which a row's classes share.
+fn kl_part(e: f32, c: f32, at_c: f32) -> f32 {
+    (0.5 - c) * (e / c).ln_1p() + e * digamma_remainder(c + e) - ln_gamma_remainder(c + e) + at_c
 }
 
 fn kl_part_slope(e: f32, c: f32) -> f32 {
@@ -126,6 +126,7 @@ impl Loss for Evidential {
         let classes = logits.len() as f32;
         let kl_weight = self.kl_weight * ((step + 1) as f32 / (self.annealing_steps + 1) as f32).min(1.0);
 
+        let at_one = ln_gamma_remainder(1.0);
         // The deltas hold the evidence until the last loop.
         let (mut misleading, mut rest_squares, mut kl) = (0.0, 0.0, 0.0);
         for (class, (e, &logit)) in deltas.iter_mut().zip(logits).enumerate() {
@@ -133,10 +134,10 @@ impl Loss for Evidential {
             if class != label {
                 misleading += *e;
                 rest_squares += (*e + 1.0) * (*e + 1.0);
-                kl += kl_part(*e, 1.0);
+                kl += kl_part(*e, 1.0, at_one);
             }
         }
-        kl -= kl_part(misleading, classes);
+        kl -= kl_part(misleading, classes, ln_gamma_remainder(classes));
         let kl_slope_of_sum = kl_part_slope(misleading, classes);
         let risk = self.risk.terms(deltas[label] + 1.0, misleading + classes - 1.0, rest_squares);
 

@@ -17,12 +17,17 @@ pub trait Loss: Send + Sync + std::fmt::Debug {
     /// The contents of `struct Loss`.
     fn settings(&self) -> [u32; 4];
 
+    /// Whether a quantile level follows a row's targets.
+    fn takes_level(&self) -> bool {
+        false
+    }
+
     /// Returns one row's loss, and writes its gradient by `outputs` to `deltas`.
     fn row(&self, step: u32, outputs: &[f32], targets: &[f32], deltas: &mut [f32]) -> f32;
 }
 
-/// A row's class. One past the last marks a row with nothing to learn from, whose deltas are cleared.
+/// A row's class. Any other value marks a row with nothing to learn from, whose deltas are cleared.
 fn label(targets: &[f32], deltas: &mut [f32]) -> Option<usize> {
     deltas.fill(0.0);
-    Some(targets[0] as usize).filter(|&label| label < deltas.len())
+    (0.0..deltas.len() as f32).contains(&targets[0]).then_some(targets[0] as usize)
 }

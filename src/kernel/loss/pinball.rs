@@ -19,6 +19,10 @@ impl Loss for Pinball {
         [self.tail_weight.to_bits(), 0, 0, 0]
     }
 
+    fn takes_level(&self) -> bool {
+        true
+    }
+
     fn row(&self, _: u32, outputs: &[f32], targets: &[f32], deltas: &mut [f32]) -> f32 {
         let level = targets[outputs.len()];
         let weight = (4.0 * level * (1.0 - level)).powf(-self.tail_weight);

@@ -71,6 +71,19 @@ pub struct Columns {
     pub group: Option<String>,
 }
 
+impl Columns {
+    pub fn are_unset(&self) -> bool {
+        self.ignore
+            .iter()
+            .chain(&self.categorical)
+            .chain(&self.numeric)
+            .chain(&self.time)
+            .chain(&self.group)
+            .next()
+            .is_none()
+    }
+}
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "Training (chosen from the data unless given)")]
 pub struct Method {
@@ -116,9 +129,9 @@ pub struct Method {
     /// Move training images at random by up to this many pixels
     #[arg(long, value_name = "PIXELS")]
     pub shift: Option<u16>,
-    /// How --task novelty finds its certificates
-    #[arg(long, default_value = "weighted", value_parser = one_of(&[("weighted", Solver::Weighted), ("exact", Solver::Exact), ("descent", Solver::Descent(Descent::DEFAULT))]))]
-    pub solver: Solver,
+    /// How --task novelty finds its certificates [default: weighted]
+    #[arg(long, value_parser = one_of(&[("weighted", Solver::Weighted), ("exact", Solver::Exact), ("descent", Solver::Descent(Descent::DEFAULT))]))]
+    pub solver: Option<Solver>,
 }
 
 #[derive(Clone, Copy)]
@@ -142,6 +155,17 @@ impl Method {
             realtime: self.preset.is_some(),
             ..Training::default()
         }
+    }
+
+    pub fn shapes_a_network(&self) -> bool {
+        let rates = self.learning_rate.or(self.weight_decay).or(self.dropout);
+        let counts = self.batch_size.or(self.epochs).or(self.folds);
+        rates.is_some()
+            || counts.is_some()
+            || self.hidden.is_some()
+            || self.preset.is_some()
+            || self.paper
+            || self.has_class_flags()
     }
 
     pub fn has_class_flags(&self) -> bool {

@@ -3,7 +3,6 @@
 mod args;
 mod summary;
 
-use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
@@ -25,13 +24,13 @@ pub fn run(args: Args) -> Result<()> {
     let started = Instant::now();
     let Args { data, labels, target, output, task, json, f16, resume, device, columns, method, dialect } =
         args;
-    let checkpoint = PathBuf::from(format!("{}.checkpoint", output.display()));
+    let [checkpoint, partial] = ["checkpoint", "partial"].map(|suffix| output.with_added_extension(suffix));
     let inputs = || [data.as_path()].into_iter().chain(labels.as_deref());
     check_output(&output, inputs())?;
     // An output such as /dev/null has no place for a checkpoint beside it.
     let checkpoint = (output.is_file() || !output.exists()).then_some(checkpoint);
     if let Some(checkpoint) = &checkpoint {
-        check_output(checkpoint, inputs())?;
+        [checkpoint, &partial].into_iter().try_for_each(|path| check_output(path, inputs()))?;
         ensure!(
             !resume || checkpoint.exists(),
             "there is nothing to resume: {} does not exist",
@@ -45,7 +44,7 @@ pub fn run(args: Args) -> Result<()> {
     }
     let device = device.open()?;
     let training = Training {
-        checkpoint,
+        checkpoint: checkpoint.clone(),
         resume,
         half_precision: f16,
         on_progress: Some(crate::progress::listener(true)?),
@@ -58,6 +57,7 @@ pub fn run(args: Args) -> Result<()> {
             "{} holds images, which take --labels and are classified",
             data.display()
         );
+        ensure!(columns.are_unset(), "images have no columns to name");
         let images = image_file::read_images(&data)?;
         let targets = match task {
             Some(Task::Novelty) => Targets::None,
@@ -103,8 +103,16 @@ pub fn run(args: Args) -> Result<()> {
         )
     };
 
+    // An unfinished model never replaces one that is there.
+    let is_unfinished = model.report().interrupted;
+    let output = if is_unfinished && output.is_file() { partial } else { output };
     let file = ModelFile { model, annotations: serde_json::json!({ "schema": schema }) };
     file.save(&output, if f16 { Precision::Half } else { Precision::Single })?;
+    if let Some(checkpoint) = checkpoint.filter(|checkpoint| !is_unfinished && checkpoint.exists()) {
+        std::fs::remove_file(&checkpoint).with_context(|| {
+            format!("the model is saved, but {} could not be removed", checkpoint.display())
+        })?;
+    }
     let summary = Summary {
         model: &file.model,
         schema: schema.as_ref(),
@@ -122,6 +130,7 @@ fn fit(
     training: Training,
     method: &Method,
 ) -> Result<Model> {
+    ensure!(method.solver.is_none() || targets == Targets::None, "--solver is for --task novelty");
     Ok(match targets {
         Targets::Numbers(values) => {
             ensure!(
@@ -150,9 +159,14 @@ fn fit(
             Model::Classifier(Classifier::fit(device, inputs, &Labels { names, classes: labels }, &options)?)
         }
         Targets::None => {
+            ensure!(
+                !method.shapes_a_network(),
+                "--task novelty trains no network; of the training flags it takes --seed and --solver"
+            );
             let device = device.for_work((inputs.len() * inputs.columns() * inputs.columns()) as f64);
             announce(&device);
-            let options = CertificateOptions { training, solver: method.solver, count: None };
+            let options =
+                CertificateOptions { training, solver: method.solver.unwrap_or_default(), count: None };
             Model::Certificates(Certificates::fit(&device, inputs, &options)?)
         }
     })

@@ -113,7 +113,11 @@ impl Axis {
         if self.end - self.start < 1.0 {
             return Self::linear("", start, end).ticks(parts);
         }
-        let factors: &[f64] = if least_step < 0.4 { &[1.0, 2.0, 5.0] } else { &[1.0] };
+        let factors: &[f64] = match least_step {
+            ..0.4 => &[1.0, 2.0, 5.0],
+            _ if self.end - self.start < 2.0 => &[1.0, 3.0],
+            _ => &[1.0],
+        };
         multiples(least_step.ceil(), self.start - 1.0, self.end)
             .flat_map(|exponent| factors.iter().map(move |factor| factor * 10_f64.powf(exponent)))
             .filter(|value| (start..=end).contains(value))
