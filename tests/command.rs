@@ -81,9 +81,17 @@ fn a_table_goes_from_fit_to_a_report() {
     assert_eq!((rows[1][0], rows[1][2], rows[1][5], rows[2][5]), ("'=a1", rows[1][6], "false", "true"));
     assert!((rows[1][1].parse::<f64>().unwrap() - 240.0).abs() < 12.0, "{csv}");
 
+    desk.write("gap.csv", "area,town,rooms,kind\n80,Cork,2,house\n,,,\n90,Cork,2,house\n");
+    let warnings = desk.command("predict m gap.csv").output().unwrap().stderr;
+    assert!(String::from_utf8(warnings).unwrap().contains("skipped, the first at line 3"));
+
     let figures = desk.json("evaluate m houses.csv --report report.html --unfamiliar new.csv");
     assert!(figures["coverage"].as_f64().unwrap() > 0.92 && figures["auroc"].is_f64(), "{figures}");
-    assert!(desk.read("report.html").starts_with(b"<!DOCTYPE html>"));
+    assert!(
+        String::from_utf8(desk.read("report.html"))
+            .unwrap()
+            .contains("the rows that the model was fitted on")
+    );
 }
 
 #[test]
@@ -116,6 +124,25 @@ fn words_are_classified_and_features_alone_get_novelty() {
     desk.write("odd.csv", "area,town,rooms,kind,price,rent\n40,Cork,1,=flat,390,20\n");
     let csv = desk.run("predict n odd.csv");
     assert!(csv.starts_with("novelty,novel\n") && csv.ends_with(",true\n"), "{csv}");
+}
+
+#[test]
+fn a_later_date_alone_is_not_novel() {
+    let (desk, mut random) = (Desk::new(), Random::new(2));
+    // The counter rises with the date, so a later date with an old count is a pair never seen.
+    let days: Vec<_> = (0..336)
+        .map(|day| (day / 28 + 1, day % 28 + 1, f64::from(day) + random.normal(), random.normal()))
+        .collect();
+    let table = |year: u32| {
+        days.iter().fold("date,counter,y\n".to_owned(), |text, (month, day, counter, y)| {
+            text + &format!("{year}-{month:02}-{day:02},{counter},{y}\n")
+        })
+    };
+    desk.write("then.csv", table(2001));
+    desk.write("later.csv", table(2029));
+    assert!(desk.run("fit then.csv --target y --epochs 20 -o m").contains("the latest"));
+    let novel = |file: &str| desk.run(&format!("predict m {file}")).matches("true").count();
+    assert!(novel("later.csv") <= novel("then.csv") + 10, "{} and {}", novel("later.csv"), novel("then.csv"));
 }
 
 #[test]
@@ -152,6 +179,7 @@ fn errors_name_their_cause_and_lose_nothing() {
     desk.refuses("fit houses.csv --target price -o m --device nonesuch", "nonesuch");
     desk.refuses("fit houses.csv --target price -o absent/m", "cannot write");
     desk.refuses("fit houses.csv --target price -o ./houses.csv", "is an input");
+    desk.refuses("fit houses.csv --target price -o short.csv", "looks like data");
     desk.refuses("fit houses.csv --target price -o m --resume", "nothing to resume");
 
     desk.run("fit houses.csv --target price --epochs 1 -o m");

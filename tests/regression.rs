@@ -285,9 +285,32 @@ fn groups_and_times_decide_what_is_held_out() {
         &random.normals(1200),
         1,
         &y,
-        Training { times: Some(times), ..Default::default() },
+        Training { times: Some(times), folds: Some(1), ..Default::default() },
     );
     assert_within(model.held_out()[0].unwrap().width, 3.3, 4.8);
+}
+
+#[test]
+fn a_drifting_series_is_covered_beyond_its_end() {
+    // The level wanders, and no input tells where it is.
+    let covered = |seed: u64| {
+        let (mut random, mut level) = (Random::new(seed), 0.0);
+        let x = random.normals(500);
+        let mut next = |x: &f64| {
+            level += 0.05 * random.normal();
+            x + level + 0.1 * random.normal()
+        };
+        let y: Vec<f64> = x.iter().map(&mut next).collect();
+        let training = Training {
+            times: Some((0..400).map(f64::from).collect()),
+            hidden: Some(vec![16]),
+            ..Default::default()
+        };
+        let model = fit(&Device::cpu(), &x[..400], 1, &y[..400], training);
+        assert_eq!((model.report().networks, model.report().held_out_rows), (1, 48));
+        coverage(&model.predict(&Device::cpu(), Rows::new(&x[400..], 1), 0.95).unwrap(), &y[400..])
+    };
+    assert_within(mean((0..12).map(covered)), 0.8, 1.0);
 }
 
 #[test]

@@ -9,6 +9,7 @@
 //! # Ok::<(), qualm::Error>(())
 //! ```
 
+mod builders;
 mod cases;
 mod fixture;
 

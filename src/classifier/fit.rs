@@ -104,6 +104,7 @@ impl Classifier {
             Ok(outcomes)
         };
         let (stopping, calibration) = (outcomes(|fold| &fold.stopping)?, outcomes(|fold| &fold.calibration)?);
+        core.keep_members(split.kept_networks());
         let sharpness = best_sharpness(objective, &stopping, count);
 
         let mut probabilities = vec![0.0; count];

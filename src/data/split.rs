@@ -14,6 +14,9 @@ const MIN_ROWS: usize = 10;
 /// Calibration rows that a 95% level takes.
 const ENOUGH_TO_CALIBRATE: usize = 19;
 
+/// The fewest rows in time order that leave each rolling origin some to stop on.
+const ROWS_TO_ROLL: usize = 100;
+
 /// What a split has to respect.
 pub struct Holdout<'a> {
     pub inputs: Rows<'a>,
@@ -44,7 +47,7 @@ pub struct Split {
 
 impl Split {
     /// With one fold, training, stopping and calibration rows are all different. With more, each fold
-    /// stops and calibrates the network that the others train.
+    /// stops and calibrates the network that the others train, or in time order see [`rolling_origins`].
     pub fn new(holdout: &Holdout, folds: usize) -> Result<Self> {
         let (order, is_boundary) = holdout.arrange();
         let count = order.len();
@@ -59,6 +62,10 @@ impl Split {
             ));
         }
 
+        if holdout.times.is_some() && holdout.groups.is_none() && folds > 1 && count >= ROWS_TO_ROLL {
+            return Ok(Self { order, folds: rolling_origins(count, folds) });
+        }
+        let folds = if holdout.times.is_some() && holdout.groups.is_none() { 1 } else { folds };
         let folds = folds.min(boundaries.len() + 1);
         let wanted: Vec<usize> = if folds > 1 {
             (1..folds).map(|fold| fold * count / folds).collect()
@@ -89,9 +96,14 @@ impl Split {
         Ok(Self { order, folds })
     }
 
-    /// How many rows some network does not train on.
+    /// The networks that the model keeps: all that were cross-validated, or the latest origin's.
+    pub fn kept_networks(&self) -> usize {
+        if self.folds[0].stopping == self.folds[0].calibration { self.folds.len() } else { 1 }
+    }
+
+    /// How many rows one of those does not train on.
     pub fn held_out(&self) -> usize {
-        self.folds.iter().map(|fold| fold.calibration.end - fold.stopping.start).sum()
+        self.folds[..self.kept_networks()].iter().map(|fold| fold.calibration.end - fold.stopping.start).sum()
     }
 
     /// At most `limit` of the rows at some positions of the order, evenly spread.
@@ -100,6 +112,19 @@ impl Split {
         let position = |index: usize| positions.start + index * positions.len() / count;
         (0..count).map(|index| self.order[position(index) % self.order.len()] as usize).collect()
     }
+}
+
+/// Folds for rows in time order, latest first. Each network trains up to its origin, from 88% back to
+/// 70% of the rows, and is calibrated on what comes after. One stretch of the future says little of
+/// the next, since its errors move together; several show how far a forecast really strays.
+fn rolling_origins(count: usize, folds: usize) -> Vec<Fold> {
+    let fold = |index: usize| {
+        let origin = 0.88 - 0.18 * index as f64 / (folds - 1) as f64;
+        let [origin, stopped, horizon] =
+            [0.0, 0.04, 0.16].map(|later: f64| ((origin + later).min(1.0) * count as f64) as usize);
+        Fold { training: 0..origin, stopping: origin..stopped, calibration: stopped..horizon }
+    };
+    (0..folds).map(fold).collect()
 }
 
 pub fn hash(value: impl Hash) -> u64 {
@@ -145,12 +170,6 @@ impl<'a> Holdout<'a> {
                     .total_cmp(&times[leader(b) as usize])
                     .then(leader(a).cmp(&leader(b)))
             });
-            // The rows held out are the latest; shuffled, stopping and calibration see the same future.
-            let latest = order.len() - (order.len() / 4).min(20 * order.len().isqrt());
-            let latest = (latest..order.len())
-                .find(|&at| at == 0 || leader(order[at]) != leader(order[at - 1]))
-                .unwrap_or(order.len());
-            order[latest..].sort_by_cached_key(|&row| shuffle(leader(row)));
         } else {
             order.par_sort_by_cached_key(|&row| shuffle(leader(row)));
             if self.stratify {

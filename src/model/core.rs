@@ -54,6 +54,11 @@ impl Core {
         }
     }
 
+    /// Drops the networks that served only to calibrate.
+    pub fn keep_members(&mut self, count: usize) {
+        self.ensemble.iter_mut().for_each(|ensemble| ensemble.members.truncate(count));
+    }
+
     /// A trained model, still without certificates.
     pub fn new(encoding: Encoding, mut ensemble: Ensemble, report: FitReport) -> Self {
         // A constant column's weights were never trained, so another value there must not reach them.

@@ -128,6 +128,7 @@ impl Regressor {
             target.held_out = target.measure(&stopping.as_ref().unwrap_or(&calibration)[column]);
         }
         self.targets = calibrated;
+        self.core.keep_members(split.kept_networks());
         Ok(())
     }
 

@@ -39,10 +39,10 @@ impl<'a> Curve<'a> {
         let mut distances = [[0.0; MAX_KNOTS]; 2];
         for (side, sign) in [-1.0, 1.0].into_iter().enumerate() {
             let mut distance = 0.0;
-            for knot in 0..knots.len() {
+            for (knot, farthest) in distances[side][..knots.len()].iter_mut().enumerate() {
                 distance =
                     (sign * (f64::from(output(1 + 2 * knot + side)) - median)).max(distance + LEAST_RISE);
-                distances[side][knot] = distance;
+                *farthest = distance;
             }
         }
         Self { knots, median, distances }

@@ -45,6 +45,8 @@ pub struct Reader {
     kept: Vec<usize>,
     row: Row,
     batch: Batch,
+    /// The first line that was skipped between two rows, after which rows and lines no longer pair up.
+    first_gap: Option<u64>,
 }
 
 impl Schema {
@@ -78,7 +80,7 @@ impl Reader {
         let kept = options.keep.iter().map(|name| index.column(name)).collect::<Result<_, _>>()?;
         let targets = if options.with_targets { Targets::for_schema(schema, 0) } else { Targets::None };
         let batch = Batch { targets, ..Batch::default() };
-        Ok(Self { path: path.into(), sheet, encoder, kept, row: Row::default(), batch })
+        Ok(Self { path: path.into(), sheet, encoder, kept, row: Row::default(), batch, first_gap: None })
     }
 
     /// The next rows, at most `rows` of them, or `None` at the end. The batch's memory is reused.
@@ -94,21 +96,29 @@ impl Reader {
 
     /// What the user should know about the rows so far: unseen categories and classes, unreadable values.
     pub fn warnings(&self) -> Vec<String> {
-        self.sheet.warnings.iter().cloned().chain(self.encoder.warnings()).collect()
+        let gap = self
+            .first_gap
+            .map(|line| format!("empty rows and comments are skipped, the first at line {line}"));
+        self.sheet.warnings.iter().cloned().chain(gap).chain(self.encoder.warnings()).collect()
     }
 
     fn fill(&mut self, rows: usize) -> Result<(), Problem> {
-        let Self { sheet, encoder, kept, row, batch, .. } = self;
+        let Self { sheet, encoder, kept, row, batch, first_gap, .. } = self;
         batch.features.clear();
         batch.targets.clear();
         batch.lines.clear();
         batch.unfamiliar.clear();
         batch.kept.clear();
+        let mut previous = row.line;
         while batch.rows() < rows && sheet.read(row)? {
             batch.unfamiliar.push(encoder.push_features(row, &mut batch.features)?);
             encoder.push_targets(row, &mut batch.targets)?;
             batch.kept.extend(kept.iter().map(|&position| row.cell(position)));
             batch.lines.push(row.line);
+            if previous > 0 && row.line > previous + 1 && !row.record.as_slice().contains('\n') {
+                first_gap.get_or_insert(previous + 1);
+            }
+            previous = row.line;
         }
         Ok(())
     }

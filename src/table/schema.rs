@@ -138,6 +138,18 @@ impl Schema {
         self.inputs.iter().flat_map(Input::feature_names).collect()
     }
 
+    /// The features that run from −1 to 1 over the training dates.
+    pub fn trend_features(&self) -> Vec<usize> {
+        let starts = self
+            .inputs
+            .iter()
+            .scan(0, |next, input| Some((std::mem::replace(next, *next + input.width()), input)));
+        starts
+            .filter(|(_, input)| matches!(input.encoding, Encoding::Date { .. } | Encoding::Trend { .. }))
+            .map(|(start, _)| start)
+            .collect()
+    }
+
     /// For each feature, what was subtracted from its column's numbers; 0 for the other kinds.
     pub fn feature_origins(&self) -> Vec<f64> {
         let origins = |input: &Input| {

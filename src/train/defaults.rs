@@ -101,11 +101,7 @@ impl Settings {
             self.trial_steps = 0;
         }
         Self {
-            folds: training.folds.unwrap_or(if is_one_network || training.times.is_some() {
-                1
-            } else {
-                self.folds
-            }),
+            folds: training.folds.unwrap_or(if is_one_network { 1 } else { self.folds }),
             hidden: training.hidden.clone().unwrap_or(self.hidden),
             batch_size: training.batch_size.unwrap_or(self.batch_size),
             dropout: training.dropout.unwrap_or(self.dropout),

@@ -89,7 +89,7 @@ impl Job<'_> {
             held_out_rows: self.split.held_out(),
             in_time_order: self.training.holds_out_latest(),
             missing_targets: 0,
-            networks: ensemble.members.len(),
+            networks: self.split.kept_networks(),
             steps,
             best_step: best.step,
             interrupted: run.is_interrupted,

@@ -111,11 +111,7 @@ impl Training {
             Setting,
             "there can be 1 to {MAX_FOLDS} folds"
         );
-        ensure!(
-            self.times.is_none() || self.folds.unwrap_or(1) == 1,
-            Setting,
-            "rows in time order hold out the latest, so they take 1 fold"
-        );
+
         ensure!(
             self.groups.as_ref().is_none_or(|groups| groups.len() == rows),
             Data,

@@ -110,7 +110,7 @@ fn novelty_of(saved: &SavedModel, device: &Device, source: &Source) -> Result<Ve
     let mut all = Vec::new();
     saved.for_each_block(source, |block| {
         let mut novelty = saved.model.novelty(device, block.rows)?;
-        block.mark_unfamiliar(&mut novelty);
+        saved.revise_novelty(device, &block, &mut novelty)?;
         all.extend(novelty.into_iter().map(f64::from));
         Ok(())
     })?;
@@ -122,7 +122,7 @@ impl Evaluation<'_> {
     fn read(&mut self, mut predict: impl FnMut(&Block) -> Result<(Vec<f32>, Vec<usize>)>) -> Result<()> {
         self.saved.for_each_block(&self.source, |block| {
             let (mut novelty, kept) = predict(&block)?;
-            block.mark_unfamiliar(&mut novelty);
+            self.saved.revise_novelty(&self.device, &block, &mut novelty)?;
             self.novelty.extend(kept.iter().map(|&row| f64::from(novelty[row])));
             self.left_out += novelty.len() - kept.len();
             self.lines.extend(kept.iter().filter_map(|&row| block.batch.lines.get(row)));
@@ -238,12 +238,20 @@ impl Evaluation<'_> {
         let rows =
             NoveltyRows { scores: &self.novelty, flags: &flags, unfamiliar: self.unfamiliar.as_deref() };
         let summary = NoveltySummary::new(rows)?;
-        let mut left_out = String::new();
+        let mut caveats = Vec::new();
+        if self.saved.was_fitted_on(&self.source.path) {
+            caveats.push(
+                "These are the rows that the model was fitted on, so the figures flatter it.".to_owned(),
+            );
+        }
         if self.left_out > 0 {
-            left_out =
-                format!(" (without {} rows whose class is missing or unknown to the model)", self.left_out);
+            caveats.push(format!(
+                "{} rows were left out: their class is missing, or unknown to the model.",
+                self.left_out
+            ));
             figures["left_out_rows"] = json!(self.left_out);
         }
+        crate::input::warn(caveats.clone());
         if let Some(path) = self.report {
             let point = |at: &qualm::train::Measurement| CurvePoint {
                 step: at.step.into(),
@@ -252,12 +260,12 @@ impl Evaluation<'_> {
             };
             let [model, data] = [self.model_path, &self.source.path]
                 .map(|path| path.file_name().unwrap_or_default().to_string_lossy());
-            let data = format!("{data}{left_out}");
             let training: Vec<_> = self.saved.model.report().history.iter().map(point).collect();
             let lines = (!self.lines.is_empty()).then_some(&self.lines[..]);
             Report {
                 model: &model,
                 data: &data,
+                caveats: &caveats,
                 lines,
                 training: &training,
                 task,
@@ -269,10 +277,6 @@ impl Evaluation<'_> {
         if let (Some(figures), Value::Object(novelty)) = (figures.as_object_mut(), json!(summary)) {
             figures.extend(novelty);
         }
-        if self.json {
-            crate::print(figures)
-        } else {
-            crate::print(format!("{}{left_out}\n\n{text}{summary}", self.source.path.display()))
-        }
+        if self.json { crate::print(figures) } else { crate::print(format!("{text}{summary}")) }
     }
 }

@@ -1,5 +1,6 @@
 //! A saved model, and a file of rows or images read as that model's training file was.
 
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::sync_channel;
 
@@ -7,12 +8,24 @@ use anyhow::{Context, Result, bail, ensure};
 use qualm::image_file::{self, Images};
 use qualm::model::{Model, ModelFile};
 use qualm::table::{Batch, OpenOptions, Schema, Targets};
-use qualm::{ImageShape, Rows};
+use qualm::{Device, ImageShape, Rows, is_novel};
 
 /// Values in a block: a few megabytes, however long the file.
 const BLOCK_VALUES: usize = 1 << 18;
 /// The least novelty of a row with a category or a gap that training never had.
 const UNFAMILIAR: f32 = 2.0;
+/// Dates within training at which a later row is tried.
+const DATES_TRIED: usize = 32;
+
+/// A file's length and the checksum of its start, or null for a pipe.
+pub fn fingerprint(path: &Path) -> serde_json::Value {
+    let read = || -> std::io::Result<_> {
+        let (file, mut start) = (std::fs::File::open(path)?, Vec::new());
+        (&file).take(1 << 20).read_to_end(&mut start)?;
+        Ok([file.metadata()?.len(), crc32fast::hash(&start).into()])
+    };
+    serde_json::json!(path.is_file().then(read).and_then(Result::ok))
+}
 
 pub fn image_rows(images: &Images) -> Rows<'_> {
     Rows::images(
@@ -30,23 +43,13 @@ pub struct SavedModel {
     pub schema: Schema,
     /// Whether the schema came from a table, so that images cannot stand in for it.
     is_for_tables: bool,
+    training_file: serde_json::Value,
 }
 
 /// Some consecutive rows of a file.
 pub struct Block<'a> {
     pub rows: Rows<'a>,
     pub batch: &'a Batch,
-}
-
-impl Block<'_> {
-    /// Raises the novelty of rows whose strangeness was lost in encoding them.
-    pub fn mark_unfamiliar(&self, novelty: &mut [f32]) {
-        for (novelty, _) in
-            novelty.iter_mut().zip(&self.batch.unfamiliar).filter(|(_, unfamiliar)| **unfamiliar)
-        {
-            *novelty = novelty.max(UNFAMILIAR);
-        }
-    }
 }
 
 /// A file to take through a model.
@@ -76,7 +79,40 @@ impl SavedModel {
             schema.width() == model.columns() && schema.targets.len() == targets && schema.classes == classes,
             damaged()
         );
-        Ok(Self { model, schema, is_for_tables })
+        Ok(Self { model, schema, is_for_tables, training_file: annotations["training_file"].clone() })
+    }
+
+    /// Corrects a block's novelty for what the model cannot see of its columns.
+    pub fn revise_novelty(&self, device: &Device, block: &Block, novelty: &mut [f32]) -> Result<()> {
+        // A row dated after training is only as novel as it would have been on its best date within it.
+        let (trends, width) = (self.schema.trend_features(), self.schema.width());
+        let features = |row: usize| &block.batch.features[row * width..][..width];
+        let is_later =
+            |&row: &usize| is_novel(novelty[row]) && trends.iter().any(|&trend| features(row)[trend] >= 1.0);
+        let mut later: Vec<usize> = (0..novelty.len()).filter(is_later).collect();
+        for step in 1..=DATES_TRIED {
+            let mut moved: Vec<f32> = later.iter().flat_map(|&row| features(row)).copied().collect();
+            for row in moved.chunks_mut(width) {
+                trends.iter().for_each(|&trend| {
+                    row[trend] -= if row[trend] >= 1.0 { 2.0 * step as f32 / DATES_TRIED as f32 } else { 0.0 }
+                });
+            }
+            for (&row, then) in later.iter().zip(self.model.novelty(device, Rows::new(&moved, width))?) {
+                novelty[row] = novelty[row].min(then);
+            }
+            later.retain(|&row| is_novel(novelty[row]));
+        }
+        for (novelty, _) in
+            novelty.iter_mut().zip(&block.batch.unfamiliar).filter(|(_, unfamiliar)| **unfamiliar)
+        {
+            *novelty = novelty.max(UNFAMILIAR);
+        }
+        Ok(())
+    }
+
+    /// Whether a file is, byte for byte, the one that the model was fitted on.
+    pub fn was_fitted_on(&self, path: &Path) -> bool {
+        !self.training_file.is_null() && fingerprint(path) == self.training_file
     }
 
     /// Roughly, the multiply-adds to get through a file.

@@ -122,7 +122,7 @@ impl Job<'_> {
             };
         self.saved.for_each_block(self.source, |block: Block| {
             let mut prediction = predict(block.rows)?;
-            block.mark_unfamiliar(novelty(&mut prediction));
+            self.saved.revise_novelty(self.device, &block, novelty(&mut prediction))?;
             write_header(&mut csv)?;
             for row in 0..block.rows.len() {
                 block.batch.kept(row).try_for_each(|cell| csv.text(cell))?;

@@ -18,7 +18,7 @@ use args::{Method, Task};
 use summary::Summary;
 
 use crate::flags::{announce, check_output};
-use crate::input::{image_rows, warn};
+use crate::input::{fingerprint, image_rows, warn};
 
 pub fn run(args: Args) -> Result<()> {
     let started = Instant::now();
@@ -27,6 +27,14 @@ pub fn run(args: Args) -> Result<()> {
     let [checkpoint, partial] = ["checkpoint", "partial"].map(|suffix| output.with_added_extension(suffix));
     let inputs = || [data.as_path()].into_iter().chain(labels.as_deref());
     check_output(&output, inputs())?;
+    let extension = output.extension().unwrap_or_default().to_ascii_lowercase();
+    let is_table =
+        ["csv", "tsv", "gz", "xls", "xlsx", "parquet", "npy"].iter().any(|table| extension == *table);
+    ensure!(
+        !is_table || !output.is_file(),
+        "{} looks like data, and -o names the model file to write",
+        output.display()
+    );
     // An output such as /dev/null has no place for a checkpoint beside it.
     let checkpoint = (output.is_file() || !output.exists()).then_some(checkpoint);
     if let Some(checkpoint) = &checkpoint {
@@ -106,7 +114,10 @@ pub fn run(args: Args) -> Result<()> {
     // An unfinished model never replaces one that is there.
     let is_unfinished = model.report().interrupted;
     let output = if is_unfinished && output.is_file() { partial } else { output };
-    let file = ModelFile { model, annotations: serde_json::json!({ "schema": schema }) };
+    let file = ModelFile {
+        model,
+        annotations: serde_json::json!({ "schema": schema, "training_file": fingerprint(&data) }),
+    };
     file.save(&output, if f16 { Precision::Half } else { Precision::Single })?;
     if let Some(checkpoint) = checkpoint.filter(|checkpoint| !is_unfinished && checkpoint.exists()) {
         std::fs::remove_file(&checkpoint).with_context(|| {

@@ -26,6 +26,8 @@ pub struct Report<'a> {
     /// The names of the model file and the data file.
     pub model: &'a str,
     pub data: &'a str,
+    /// What the reader should know before trusting the figures.
+    pub caveats: &'a [String],
     /// Each row's line in the data file. Without lines, rows are numbered from 1.
     pub lines: Option<&'a [u64]>,
     /// May be empty.
@@ -63,7 +65,11 @@ impl Report<'_> {
             Task::Novelty => Vec::new(),
         };
         chapters.push(self.novelty.chapter(places));
-        let findings: Vec<_> = chapters.iter().flat_map(|chapter| &chapter.findings).collect();
+        let caveats: Vec<_> =
+            self.caveats.iter().map(|caveat| Finding::new(verdict::Grade::Note, caveat, "")).collect();
+        let mut findings: Vec<_> = chapters.iter().flat_map(|chapter| &chapter.findings).collect();
+        // Directly under the headline.
+        findings.splice(1..1, &caveats);
         let rows = count(self.novelty.rows.scores.len(), "row");
 
         let page = html! {

@@ -93,7 +93,7 @@ impl Regression<'_> {
         let (sample, crowd) = (thinned(known, MOST_INTERVALS), thinned(known, MOST_DOTS));
         let share = |shown: usize| {
             let all = parts::count(known.len(), "row");
-            if shown == known.len() { format!("All {all}") } else { format!("An even sample of {all}") }
+            if shown == known.len() { format!("All {all}") } else { format!("An even sample from {all}") }
         };
         let intervals_caption = format!("{}, each with its interval.", share(sample.len()));
         let scatter_caption = format!("{}. Exact predictions lie on the line.", share(crowd.len()));

@@ -11,6 +11,7 @@ fn page(rows: usize, task: Task) -> Result<String> {
     let report = Report {
         model: "<model>",
         data: "<data>",
+        caveats: &[],
         lines: Some(&Vec::from_iter((1000..).take(rows))),
         training: &Vec::from_iter((0..rows as u64).map(loss)),
         task,
