@@ -49,12 +49,18 @@ def moved_inputs(desk: Desk, path: Path) -> Row | None:
     desk.fit(train, "--target", str(train.shape[1]), "--task", "regress")
     steps = [step for step in 10 * np.diag(train[:, :-1].std(axis=0)) if step.max() > 1e-9]
     worst = min(desk.novel_share(test + sign * step) for step in steps for sign in (-1, 1))
-    return {"set": path.stem, "familiar": f"{desk.novel_share(test):.1%}", "moved, worst input": f"{worst:.1%}"}
+    return {
+        "set": path.stem,
+        "familiar": f"{desk.novel_share(test):.1%}",
+        "moved, worst input": f"{worst:.1%}",
+    }
 
 
 def read_digits(folder: Path, part: str) -> tuple[Array, Array]:
     def read(name: str, offset: int) -> Array:
-        return np.frombuffer(gzip.decompress((folder / f"{part}-{name}-ubyte.gz").read_bytes()), np.uint8)[offset:]
+        return np.frombuffer(gzip.decompress((folder / f"{part}-{name}-ubyte.gz").read_bytes()), np.uint8)[
+            offset:
+        ]
 
     return read("images-idx3", 16).reshape(-1, 28, 28), read("labels-idx1", 8)
 
@@ -66,7 +72,9 @@ def other_digits(desk: Desk, folder: Path) -> list[Row]:
     rows = []
     for solver in ("descent", "exact", "weighted"):
         desk.fit(images[kept], "--task", "novelty", "--solver", solver)
-        rows.append({"model": f"{solver} certificates on the pixels", "AUROC": desk.auroc(test[known], test[~known])})
+        rows.append(
+            {"model": f"{solver} certificates on the pixels", "AUROC": desk.auroc(test[known], test[~known])}
+        )
     desk.fit(images[kept], "--labels", desk.save("labels", labels[kept]))
     auroc = desk.auroc(test[known], test[~known], "--labels", desk.save("truth", truth[known]))
     return [*rows, {"model": "the default classifier", "AUROC": auroc}]
@@ -81,7 +89,11 @@ def main() -> None:
         desk = Desk(find_qualm(arguments.qualm), folder)
         rows = [moved_inputs(desk, path) for path in sorted(arguments.data.glob("uci/*.csv"))]
         print_table("Tables", "The share of rows that are novel.", [row for row in rows if row])
-        print_table("Digits", "Digits 1, 3, 4, 5 and 7 against the rest.", other_digits(desk, arguments.data / "mnist"))
+        print_table(
+            "Digits",
+            "Digits 1, 3, 4, 5 and 7 against the rest.",
+            other_digits(desk, arguments.data / "mnist"),
+        )
 
 
 if __name__ == "__main__":

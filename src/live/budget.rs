@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 /// The share of a time budget that is planned for; the rest absorbs noise.
-const HEADROOM: f64 = 0.8;
+const HEADROOM: f64 = 0.7;
 /// Recording costs the host a few microseconds a step, so a time budget buys at most this many.
 const MAX_STEPS: f64 = 64.0;
 
@@ -86,22 +86,22 @@ mod tests {
     #[test]
     fn late_frames_slow_training_until_they_stop() {
         let mut pacer = Pacer::new(Duration::from_micros(100));
-        assert!((31..=32).contains(&steps_in(1, &mut pacer, 16)));
+        assert!((27..=28).contains(&steps_in(1, &mut pacer, 16)));
         steps_in(10, &mut pacer, 33);
         assert!(steps_in(1, &mut pacer, 33) <= 4);
         steps_in(60, &mut pacer, 16);
-        assert!(steps_in(1, &mut pacer, 16) >= 31);
+        assert!(steps_in(1, &mut pacer, 16) >= 27);
     }
 
     #[test]
     fn timestamps_correct_the_first_estimate() {
         let mut pacer = Pacer::new(Duration::from_micros(100));
         (0..50).for_each(|_| pacer.observe(Duration::from_millis(4), 10));
-        assert!((79..=81).contains(&steps_in(10, &mut pacer, 33)));
+        assert!((69..=71).contains(&steps_in(10, &mut pacer, 33)));
     }
 
     #[test]
     fn a_dear_step_is_spread_over_frames() {
-        assert!((9..=10).contains(&steps_in(100, &mut Pacer::new(Duration::from_millis(32)), 16)));
+        assert!((8..=9).contains(&steps_in(100, &mut Pacer::new(Duration::from_millis(32)), 16)));
     }
 }
