@@ -7,7 +7,7 @@ struct Args {
 }
 
 fn load_a(i: u32, k: u32) -> mat4x4f {
-    return transpose(load_block(args.layer.inputs, i, k));
+    return transpose(load_activations(args.layer.inputs, i, k));
 }
 
 fn load_b(k: u32, j: u32) -> mat4x4f {

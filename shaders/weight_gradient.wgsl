@@ -31,7 +31,7 @@ fn load_a(i: u32, k: u32) -> mat4x4f {
 }
 
 fn load_b(k: u32, j: u32) -> mat4x4f {
-    return load_block(product.inputs, k, j);
+    return load_activations(product.inputs, k, j);
 }
 
 fn store_gradient(update: Update, m: Matrix, row: u32, quad: u32, gradient: vec4f) {

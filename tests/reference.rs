@@ -10,7 +10,7 @@ use qualm::certificates::{CertificateTrainer, Descent, Directions};
 use qualm::device::Program;
 use qualm::kernel::loss::{Evidence, Evidential, Loss, Pinball, Risk, Softmax};
 use qualm::kernel::*;
-use qualm::network::{Architecture, Direction, Filters, ImageShape, Parameters, Pass, Weights};
+use qualm::network::{Architecture, Direction, Filters, Hidden, ImageShape, Parameters, Pass, Weights};
 use qualm::plan::{Matrix, Plan, Routine};
 use serde_json::Value;
 
@@ -58,7 +58,7 @@ impl Bench {
             final_share: 1.0,
             ..Default::default()
         };
-        let pass = Pass::allocate(&mut plan, &parameters, rows, Direction::ToInputs, 0.0);
+        let pass = Pass::allocate(&mut plan, &parameters, rows, Direction::ToInputs, Hidden::default());
         let head = pass.head(&mut plan, targets.len() / rows, 1.0 / rows as f32);
         let (update, gradients) = pass.update(&mut plan, optimizer);
         let routine =

@@ -8,7 +8,8 @@ use common::{Random, assert_close, both_devices, gpu, host, share};
 use qualm::kernel::loss::{Evidence, Evidential, Pinball, Risk};
 use qualm::kernel::{Levels, Storage};
 use qualm::network::{Architecture, Filters, ImageShape};
-use qualm::train::{Examples, NetworkSettings, OnProgress, Recipe, RowFormat, Trainer};
+use qualm::plan::{Matrix, Plan};
+use qualm::train::{Examples, NetworkSettings, OnProgress, Recipe, RowFormat, Step, Trainer};
 use qualm::{Device, Error, Regressor, RegressorOptions, Rows, Training, wgpu};
 
 fn quantile_recipe(widths: &[usize], batch_size: usize) -> (Recipe, Examples) {
@@ -72,6 +73,36 @@ fn fused_and_layered_steps_agree_on_both_devices() {
             let found = train(&device, &(Recipe { fuse, ..recipe.clone() }, examples.clone()), &[12]);
             assert_close(&found[0], &expected[0], 2e-5, &format!("fuse {fuse} on {device}"));
         }
+    }
+}
+
+#[test]
+fn f16_activations_halve_their_memory_and_change_the_weights_little() {
+    // An odd batch that the CPU cuts into tiles, and whose gradient is split.
+    let (recipe, examples) = quantile_recipe(&[3, 70, 33], 1001);
+    let halved = Recipe { half_activations: true, ..recipe.clone() };
+    let [whole, half] = [&recipe, &halved].map(|recipe| {
+        let mut plan = Plan::new(1);
+        Step::allocate(&mut plan, recipe, RowFormat::floats(2, 1), Matrix::default());
+        plan.bytes()
+    });
+    assert_eq!(whole - half, 500 * (72 + 36) * 4);
+
+    let single = train(&Device::cpu(), &(recipe, examples.clone()), &[12]);
+    let expected = train(&Device::cpu(), &(halved.clone(), examples.clone()), &[12]);
+    assert_ne!(expected, single);
+    // Adam turns a gradient near zero into a whole step either way, so single weights say little.
+    let mean_gap =
+        |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| (a - b).abs()).sum::<f32>() / a.len() as f32;
+    let rounding = mean_gap(&expected[0], &single[0]);
+    assert!(rounding < 1e-4, "f16 moved the weights by {rounding} on average, in steps of 1e-3");
+    for (device, fuse) in [(Device::cpu(), false), (gpu(), false), (gpu(), true)] {
+        let found = train(&device, &(Recipe { fuse, ..halved.clone() }, examples.clone()), &[12]);
+        let gap = mean_gap(&found[0], &expected[0]);
+        assert!(
+            gap < rounding / 2.0,
+            "fuse {fuse} on {device}: {gap} from the twin, which is {rounding} from f32"
+        );
     }
 }
 

@@ -36,8 +36,7 @@ fn finish_forward(layer: Dense, seed: u32, step: u32, i: u32, j: u32, sums: mat4
         activate_quad(layer, key, 4u * i + 2u, j, sums[2] + bias),
         activate_quad(layer, key, 4u * i + 3u, j, sums[3] + bias),
     );
-    store_block(layer.outputs, i, j, outputs);
-    return outputs;
+    return store_activations(layer.outputs, i, j, outputs);
 }
 
 // The ReLU mask on block (i, j) of output_deltas * weights. Stores the deltas and returns them.
@@ -45,7 +44,7 @@ fn finish_forward(layer: Dense, seed: u32, step: u32, i: u32, j: u32, sums: mat4
 fn finish_backward(layer: Dense, i: u32, j: u32, sums: mat4x4f) -> mat4x4f {
     var deltas = sums;
     if layer.input_slope != 0.0 {
-        let inputs = load_block(layer.inputs, i, j);
+        let inputs = load_activations(layer.inputs, i, j);
         deltas = mat4x4f(
             select(vec4f(), layer.input_slope * sums[0], inputs[0] > vec4f()),
             select(vec4f(), layer.input_slope * sums[1], inputs[1] > vec4f()),

@@ -10,6 +10,12 @@ use crate::plan::Matrix;
 
 pub type Shape = [usize; 3];
 
+/// Another row's kernel, with f16 activations.
+pub fn in_halves(f: &mut Fixture, shape: Shape, build: fn(&mut Fixture, Shape)) {
+    f.is_half = true;
+    build(f, shape);
+}
+
 /// The variant picks how rows are stored and how levels are drawn.
 fn batch(f: &mut Fixture, rows: usize, features: usize, target_count: usize, variant: usize) -> Gather {
     let stored = 2 * rows + 3;
@@ -80,8 +86,12 @@ pub fn append_rows(f: &mut Fixture, [rows, features, variant]: Shape) {
 
 /// Shapes with an odd number of rows have dropout, and those with one output have no ReLU.
 pub fn dense_forward(f: &mut Fixture, [rows, units, width]: Shape) {
-    let (inputs, weights, bias, outputs) =
-        (f.random(rows, width), f.random(units, width), f.random(1, units), f.output(rows, units));
+    let (inputs, weights, bias, outputs) = (
+        f.activations(rows, width, false),
+        f.random(units, width),
+        f.random(1, units),
+        f.activations(rows, units, true),
+    );
     let layer = Dense {
         inputs,
         weights,
@@ -96,7 +106,7 @@ pub fn dense_forward(f: &mut Fixture, [rows, units, width]: Shape) {
 }
 
 pub fn dense_backward(f: &mut Fixture, [rows, units, width]: Shape) {
-    let (inputs, weights) = (f.random(rows, width), f.random(units, width));
+    let (inputs, weights) = (f.activations(rows, width, false), f.random(units, width));
     let (output_deltas, input_deltas) = (f.random(rows, units), f.output(rows, width));
     let layer = Dense {
         inputs,
@@ -140,8 +150,8 @@ fn partials(f: &mut Fixture, splits: usize, tensors: &[Matrix]) -> Matrix {
 
 /// Two layers, the second small. Short batches take AdamW as the epilogue, and 1,000 to 8,000 rows are split.
 pub fn weight_gradient(f: &mut Fixture, [rows, units, width]: Shape) {
-    let operands =
-        [(units, width), (3, 2)].map(|(units, width)| (f.random(rows, units), f.random(rows, width)));
+    let operands = [(units, width), (3, 2)]
+        .map(|(units, width)| (f.random(rows, units), f.activations(rows, width, false)));
     let products = operands.map(|(deltas, inputs)| Product {
         deltas,
         inputs,
@@ -235,7 +245,8 @@ pub fn fused_step(f: &mut Fixture, [rows, width, depth]: Shape) {
     for is_hidden in (1..=depth).map(|layer| layer < depth) {
         let units = if is_hidden { width } else { 2 };
         let (weights, bias) = (f.random(units, inputs.columns()), f.random(1, units));
-        let (outputs, output_deltas) = (f.output(rows, units), f.output(rows, units));
+        let outputs = if is_hidden { f.activations(rows, units, true) } else { f.output(rows, units) };
+        let output_deltas = f.output(rows, units);
         let dropout = if is_hidden && rows % 2 == 1 { 0.25 } else { 0.0 };
         layers.push(Dense {
             inputs,

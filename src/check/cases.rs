@@ -45,6 +45,7 @@ const LOSSES: &[Shape] = &[
     [9, 10, 12],
     [3, 4096, 10],
 ];
+const NETWORKS: &[Shape] = &[[1, 1, 1], [7, 13, 2], [9, 31, 3], [37, 5, 8], [17, 256, 2]];
 const IMAGES: &[Shape] = &[[1, 1, 1], [3, 5, 1], [2, 3, 2], [5, 31, 3], [2, 33, 4], [3, 7, 20]];
 
 const fn row(
@@ -61,6 +62,17 @@ const fn row(
         awkward,
         allows: |[a, b, c]| (a * b).max(b * c).max(a * c) <= 1 << 24,
         build,
+    }
+}
+
+const fn product_row(name: &'static str, build: fn(&mut Fixture, Shape)) -> KernelCases {
+    row(name, "rows, outputs, inputs", [1024, 256, 256], PRODUCTS, build)
+}
+
+const fn fused_row(name: &'static str, build: fn(&mut Fixture, Shape)) -> KernelCases {
+    KernelCases {
+        allows: |[_, width, depth]| width <= 256 && depth <= 8,
+        ..row(name, "rows, width, layers", [128, 100, 3], NETWORKS, build)
     }
 }
 
@@ -87,9 +99,12 @@ pub const KERNELS: &[KernelCases] = &[
         &[[1, 1, 1], [37, 7, 2], [65, 3, 3], [64, 5, 4], [7, 2, 6]],
         append_rows,
     ),
-    row("dense_forward", "rows, outputs, inputs", [1024, 256, 256], PRODUCTS, dense_forward),
-    row("dense_backward", "rows, outputs, inputs", [1024, 256, 256], PRODUCTS, dense_backward),
-    row("weight_gradient", "rows, outputs, inputs", [1024, 256, 256], PRODUCTS, weight_gradient),
+    product_row("dense_forward", dense_forward),
+    product_row("dense_backward", dense_backward),
+    product_row("weight_gradient", weight_gradient),
+    product_row("dense_forward_f16", |f, shape| in_halves(f, shape, dense_forward)),
+    product_row("dense_backward_f16", |f, shape| in_halves(f, shape, dense_backward)),
+    product_row("weight_gradient_f16", |f, shape| in_halves(f, shape, weight_gradient)),
     row(
         "gram",
         "rows, features, splits",
@@ -114,16 +129,8 @@ pub const KERNELS: &[KernelCases] = &[
         &[[1, 1, 1], [7, 37, 1]],
         special_functions,
     ),
-    KernelCases {
-        allows: |[_, width, depth]| width <= 256 && depth <= 8,
-        ..row(
-            "fused_step",
-            "rows, width, layers",
-            [128, 100, 3],
-            &[[1, 1, 1], [7, 13, 2], [9, 31, 3], [37, 5, 8], [17, 256, 2]],
-            fused_step,
-        )
-    },
+    fused_row("fused_step", fused_step),
+    fused_row("fused_step_f16", |f, shape| in_halves(f, shape, fused_step)),
     row(
         "certificate_loss",
         "rows, certificates, features",

@@ -18,6 +18,8 @@ pub struct Fixture {
     memories: Vec<Vec<f32>>,
     outputs: Vec<Matrix>,
     pub(super) data: Vec<u32>,
+    /// Whether [`Self::activations`] are f16.
+    pub(super) is_half: bool,
     kernel: Option<Arc<dyn Kernel>>,
     /// The multiply-adds that the kernel stands for, or 0 if it is bound by memory.
     pub multiply_adds: usize,
@@ -33,6 +35,7 @@ impl Fixture {
             memories,
             outputs: Vec::new(),
             data: Vec::new(),
+            is_half: false,
             kernel: None,
             multiply_adds: 0,
             bytes: 0,
@@ -47,13 +50,18 @@ impl Fixture {
         value: impl Fn(usize, f32) -> f32,
     ) -> Matrix {
         let matrix = self.plan.matrix(rows, columns);
+        self.fill(matrix, value)
+    }
+
+    fn fill(&mut self, matrix: Matrix, value: impl Fn(usize, f32) -> f32) -> Matrix {
+        let (rows, columns) = (matrix.rows(), matrix.columns());
         for (network, memory) in (0..).zip(&mut self.memories) {
             let draws = uniforms(derive(network, matrix.start)).take(rows * columns).enumerate();
             let values: Vec<f32> = draws.map(|(index, u)| value(index % columns, 2.0 * u - 1.0)).collect();
             memory.resize(matrix.span().end, 0.0);
             matrix.pad(&values, &mut memory[matrix.span()]);
         }
-        self.bytes += 4 * rows * columns;
+        self.bytes += 4 * matrix.stored_rows(rows) * columns;
         matrix
     }
 
@@ -77,6 +85,14 @@ impl Fixture {
     pub(super) fn output(&mut self, rows: usize, columns: usize) -> Matrix {
         let matrix = self.filled(rows, columns, |_, _| f32::NAN);
         self.changes(matrix)
+    }
+
+    /// A hidden layer's outputs: as [`Self::output`] if the kernel writes them, else as [`Self::random`].
+    pub(super) fn activations(&mut self, rows: usize, columns: usize, is_written: bool) -> Matrix {
+        self.adjoin(1, 8, |_, _| SENTINEL);
+        let matrix = self.plan.activations(rows, columns, self.is_half);
+        self.fill(matrix, |_, draw| if is_written { f32::NAN } else { sixteenths(draw) });
+        if is_written { self.changes(matrix) } else { matrix }
     }
 
     /// Says that the kernel may write a matrix.
@@ -142,8 +158,9 @@ impl Fixture {
         for ((mut expected, mut found), before) in
             run(&Device::cpu())?.into_iter().zip(run(device)?).zip(&self.memories)
         {
-            for span in self.outputs.iter().map(|output| output.span()) {
-                worst = worst.max(relative_error(&expected[span.clone()], &found[span.clone()]));
+            for (output, span) in self.outputs.iter().map(|output| (output, output.span())) {
+                let values = [&expected, &found].map(|memory| output.widen(&memory[span.clone()]));
+                worst = worst.max(relative_error(&values[0], &values[1]));
                 expected[span.clone()].copy_from_slice(&before[span.clone()]);
                 found[span.clone()].copy_from_slice(&before[span]);
             }

@@ -4,7 +4,7 @@ use super::Classifier;
 use crate::data::Encoding;
 use crate::error::ensure;
 use crate::kernel::State;
-use crate::network::{Direction, Evaluator, Parameters, Pass};
+use crate::network::{Direction, Evaluator, Hidden, Parameters, Pass};
 use crate::plan::Plan;
 use crate::{Device, Error, Result, Rows};
 
@@ -25,7 +25,7 @@ impl Classifier {
         let mut plan = Plan::new(ensemble.members.len());
         let state = State::allocate(&mut plan);
         let parameters = Parameters::allocate(&mut plan, &ensemble.architecture);
-        let pass = Pass::allocate(&mut plan, &parameters, capacity, Direction::ToInputs, 0.0);
+        let pass = Pass::allocate(&mut plan, &parameters, capacity, Direction::ToInputs, Hidden::default());
         let head = pass.head(&mut plan, 1, 1.0);
         let routine =
             plan.routine(pass.forward_and_backward(state, &self.objective.loss(self.classes.len(), 0), head));

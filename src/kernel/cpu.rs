@@ -2,6 +2,7 @@
 //!
 //! Tiles depend on shapes alone, never on the number of threads, so neither do the results.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use faer::{Accum, MatMut, MatRef, Par};
@@ -45,11 +46,12 @@ pub fn add_scaled(total: &mut [f32], scale: f32, values: &[f32]) {
 }
 
 /// Rows per tile, so that tiles are even, worth a thread, and tall enough for the product's kernel.
+/// No tile parts the two rows that share the words of an f16 matrix.
 pub fn tile_rows(rows: usize, work_per_row: usize) -> usize {
     let tiles = (rows * work_per_row / TASK_WORK)
         .min(rows / 128)
         .max(usize::from(rows * work_per_row >= 4 * TASK_WORK) + 1);
-    rows.div_ceil(tiles).max(1)
+    rows.div_ceil(tiles).max(1).next_multiple_of(2)
 }
 
 /// Calls `body` with each chunk and its index, on several threads if there are several.
@@ -84,11 +86,16 @@ impl<'a> Tile<'a> {
         }
     }
 
+    /// As [`Self::read`], for a matrix that may be f16.
+    pub fn widened(&self, matrix: Matrix) -> Cow<'_, [f32]> {
+        matrix.slice(self.rows.clone()).widen(self.read(matrix))
+    }
+
     /// Lends `body` this tile's rows of a written matrix, beside the tile.
     pub fn write(&mut self, matrix: Matrix, body: impl FnOnce(&mut [f32], &mut Self)) {
         let index = self.own.iter().position(|(own, _)| *own == matrix).expect("listed as written");
         let values = std::mem::take(&mut self.own[index].1);
-        body(values, self);
+        matrix.slice(self.rows.clone()).fill(values, |rows| body(rows, self));
         self.own[index].1 = values;
     }
 }
@@ -103,7 +110,7 @@ pub fn for_each_tile(
     let height = written[0].rows();
     let mut written: Vec<Matrix> =
         written.iter().copied().filter(|matrix| !matrix.span().is_empty()).collect();
-    written.sort_by_key(|matrix| matrix.start);
+    written.sort_by_key(|matrix| matrix.span().start);
 
     let mut owned: Vec<_> =
         (0..height.div_ceil(rows_per_tile)).map(|_| Vec::with_capacity(written.len())).collect();
@@ -114,7 +121,8 @@ pub fn for_each_tile(
         let (before, from) = remaining.split_at_mut(span.start - start);
         let (values, after) = from.split_at_mut(span.len());
         rest.push((start, &*before));
-        for (own, rows) in owned.iter_mut().zip(values.chunks_mut(rows_per_tile * matrix.stride())) {
+        let tile_values = matrix.stored_rows(rows_per_tile) * matrix.stride();
+        for (own, rows) in owned.iter_mut().zip(values.chunks_mut(tile_values)) {
             own.push((matrix, rows));
         }
         (start, remaining) = (span.end, after);

@@ -12,12 +12,12 @@ impl Dense {
         tile.write(self.input_deltas, |deltas, tile| {
             let above = view(tile.read(self.output_deltas), self.output_deltas);
             multiply(deltas, self.input_deltas, above, view(tile.whole(self.weights), self.weights));
-            let (inputs, slope) = (tile.read(self.inputs), self.input_slope);
+            let (inputs, slope) = (tile.widened(self.inputs), self.input_slope);
             if slope != 0.0 {
                 vectorized(
                     #[inline(always)]
                     || {
-                        for (delta, &input) in deltas.iter_mut().zip(inputs) {
+                        for (delta, &input) in deltas.iter_mut().zip(&*inputs) {
                             *delta = if input > 0.0 { slope * *delta } else { 0.0 };
                         }
                     },
@@ -30,6 +30,7 @@ impl Dense {
 impl Kernel for DenseBackward {
     fn launch(&self, tiling: Tiling) -> Launch {
         Launch::new("dense_backward", wgsl!("common/random", "common/dense", "dense_backward"))
+            .activations([self.0.inputs])
             .argument(&self.0)
             .tiled(tiling, self.0.inputs.rows, self.0.inputs.columns)
     }

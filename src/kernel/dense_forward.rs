@@ -42,7 +42,12 @@ impl Dense {
     pub(super) fn forward(&self, tile: &mut Tile, state: &State) {
         tile.write(self.outputs, |outputs, tile| {
             let weights = view(tile.whole(self.weights), self.weights);
-            multiply(outputs, self.outputs, view(tile.read(self.inputs), self.inputs), weights.transpose());
+            multiply(
+                outputs,
+                self.outputs,
+                view(&tile.widened(self.inputs), self.inputs),
+                weights.transpose(),
+            );
             let bias = tile.whole(self.bias);
             let floor = if self.relu == 0 { f32::NEG_INFINITY } else { 0.0 };
             vectorized(
@@ -87,6 +92,7 @@ pub struct DenseForward {
 impl Kernel for DenseForward {
     fn launch(&self, tiling: Tiling) -> Launch {
         Launch::new("dense_forward", wgsl!("common/random", "common/dense", "dense_forward"))
+            .activations([self.layer.inputs, self.layer.outputs])
             .argument(self)
             .tiled(tiling, self.layer.outputs.rows, self.layer.outputs.columns)
     }

@@ -46,6 +46,7 @@ impl Kernel for FusedStep {
             wgsl!("common/random", "common/batch", "common/dense", "common/head", "fused_step"),
         )
         .with(self.loss.source())
+        .activations(self.layers.iter().map(|layer| layer.outputs))
         .constant("WIDTH", width.max(Self::TILE_ROWS))
         .argument(&layers)
         .argument(&(self.layers.len() as u32))

@@ -2,6 +2,8 @@
 
 use bytemuck::NoUninit;
 
+use crate::plan::Matrix;
+
 /// The text of some files in `shaders/`, joined.
 macro_rules! wgsl {
     ($($file:literal),+) => {
@@ -44,6 +46,12 @@ impl Launch {
     pub(super) fn constant(mut self, name: &'static str, value: u32) -> Self {
         self.constants.push((name, value));
         self
+    }
+
+    /// Adds the loads and stores for these matrices, which may be f16.
+    pub(super) fn activations(self, matrices: impl IntoIterator<Item = Matrix>) -> Self {
+        let some_are_half = matrices.into_iter().any(Matrix::is_half);
+        self.with(wgsl!("common/activations")).constant("SOME_ARE_HALF", some_are_half.into())
     }
 
     /// Appends a member of `Args`. Each is a struct or a `vec4`, which WGSL aligns to 16 bytes.

@@ -50,7 +50,9 @@ impl WeightGradient {
         let share = 4 * batch.div_ceil(4).div_ceil(self.partials.rows());
         let rows = batch.min(tile.rows.start * share)..batch.min(tile.rows.end * share);
         let deltas = tile.whole(product.deltas.slice(rows.clone()));
-        let inputs = view(tile.whole(product.inputs.slice(rows.clone())), product.inputs);
+        let inputs = product.inputs.slice(rows.clone());
+        let inputs = inputs.widen(tile.whole(inputs));
+        let inputs = view(&inputs, product.inputs);
         let within = |matrix: Matrix| matrix.moved(self.parameters.start.wrapping_neg()).span();
 
         let stride = product.weights.stride();
@@ -93,6 +95,7 @@ impl Kernel for WeightGradient {
             count += across * down;
         }
         tile.add_to(Launch::new("weight_gradient", wgsl!("common/optimizer", "weight_gradient")))
+            .activations(self.products.iter().map(|product| product.inputs))
             .constant("UPDATE", self.optimizer.is_some().into())
             .argument(&products)
             .argument(&tiles)

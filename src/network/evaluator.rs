@@ -1,6 +1,6 @@
 //! Running trained networks, and certificates on their layers, a block of rows at a time.
 
-use super::{Direction, Ensemble, Parameters, Pass};
+use super::{Direction, Ensemble, Hidden, Parameters, Pass};
 use crate::certificates::Detector;
 use crate::device::Program;
 use crate::error::ensure;
@@ -64,7 +64,13 @@ impl Evaluator {
         let parameters = ensemble.map(|ensemble| Parameters::allocate(&mut plan, &ensemble.architecture));
         let (forward, activations) = match &parameters {
             Some(parameters) => {
-                let pass = Pass::allocate(&mut plan, parameters, capacity * passes, Direction::Forward, 0.0);
+                let pass = Pass::allocate(
+                    &mut plan,
+                    parameters,
+                    capacity * passes,
+                    Direction::Forward,
+                    Hidden::default(),
+                );
                 (pass.forward(state), pass.activations)
             }
             None => (Kernels::new(), vec![plan.matrix(capacity, width)]),

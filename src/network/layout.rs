@@ -86,6 +86,15 @@ pub enum Direction {
     ToInputs,
 }
 
+/// What training may do to the outputs of the hidden dense layers. The default is nothing.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Hidden {
+    /// The share that each step drops.
+    pub dropout: f32,
+    /// Stores them as f16. Sums, deltas and weights stay f32.
+    pub is_half: bool,
+}
+
 /// The matrices that take one batch through a network.
 #[derive(Clone, Debug)]
 pub struct Pass {
@@ -98,13 +107,13 @@ pub struct Pass {
 }
 
 impl Pass {
-    /// Lays out a pass. `dropout` applies to the hidden dense layers.
+    /// Lays out a pass.
     pub fn allocate(
         plan: &mut Plan,
         parameters: &Parameters,
         rows: usize,
         direction: Direction,
-        dropout: f32,
+        hidden: Hidden,
     ) -> Self {
         let rows_if = |needed: Direction| if direction >= needed { rows } else { 0 };
         let first = parameters.layers[0].0;
@@ -119,10 +128,11 @@ impl Pass {
             convolutions: Vec::new(),
             dense: Vec::new(),
         };
-        let dropout = (dropout * 256.0).round() / 256.0;
+        let dropout = (hidden.dropout * 256.0).round() / 256.0;
         for (index, &(shape, weights, bias)) in parameters.layers.iter().enumerate() {
             let (inputs, input_deltas) = (pass.activations[index], pass.deltas[index]);
-            let outputs = plan.matrix(rows, shape.stored_outputs());
+            let is_hidden = shape.size.is_none() && index + 1 < parameters.layers.len();
+            let outputs = plan.activations(rows, shape.stored_outputs(), is_hidden && hidden.is_half);
             let output_deltas = plan.matrix(rows_if(Direction::ToParameters), shape.stored_outputs());
             pass.activations.push(outputs);
             pass.deltas.push(output_deltas);
@@ -142,7 +152,6 @@ impl Pass {
                     mask_inputs: (index > 0).into(),
                 });
             } else {
-                let is_hidden = index + 1 < parameters.layers.len();
                 let dropped_before = pass.dense.last().map_or(0.0, |layer| layer.dropout);
                 pass.dense.push(Dense {
                     inputs,

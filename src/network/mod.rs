@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 pub use architecture::{Architecture, Filters, ImageShape, MAX_IMAGE_VALUES, MAX_LAYERS, MAX_PARAMETERS};
 pub(crate) use evaluator::Evaluator;
-pub use layout::{Direction, Parameters, Pass};
+pub use layout::{Direction, Hidden, Parameters, Pass};
 
 use crate::kernel::random::{derive, uniforms};
 use crate::model::file::Tensor;

@@ -56,6 +56,14 @@ impl Plan {
         matrix
     }
 
+    /// As [`Self::matrix`], for a dense layer's inputs or outputs, which may be f16.
+    pub(crate) fn activations(&mut self, rows: usize, columns: usize, is_half: bool) -> Matrix {
+        if !is_half {
+            return self.matrix(rows, columns);
+        }
+        Matrix::new(self.matrix(rows.div_ceil(2), columns).start, rows, columns).halved()
+    }
+
     /// Adds a routine that every network runs.
     pub fn routine(&mut self, kernels: Kernels) -> Routine {
         self.routines.push((kernels, self.networks));

@@ -37,7 +37,8 @@ pub(super) fn fingerprint(recipe: &Recipe, steps: u32, examples: &Examples) -> u
     let settings =
         [steps, recipe.batch_size as u32, recipe.dropout.to_bits(), recipe.max_shift, recipe.levels as u32];
     let rows = examples.chunks.iter().flat_map(|chunk| chunk.data.iter().copied());
-    rates.chain(widths).chain(settings).chain(recipe.loss.settings()).chain(rows).fold(0, derive)
+    let words = rates.chain(widths).chain(settings).chain(recipe.loss.settings()).chain(rows);
+    words.fold(recipe.half_activations.into(), derive)
 }
 
 /// Where a run keeps its state.

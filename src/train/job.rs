@@ -211,6 +211,7 @@ impl Job<'_> {
             // The average looks back over about a twenty-fifth of the run.
             average_decay: if self.anneal { (1.0 - 25.0 / steps as f32).max(0.0) } else { 0.0 },
             dropout,
+            half_activations: self.training.half_precision,
             max_shift,
             fuse: true,
             networks: networks.collect(),

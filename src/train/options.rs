@@ -74,7 +74,7 @@ pub struct Training {
     pub folds: Option<usize>,
     /// The real-time preset: one small network and few passes, light enough to [export](crate::export).
     pub realtime: bool,
-    /// Keeps the training rows on the device as f16.
+    /// Keeps the training rows and the hidden dense layers' outputs on the device as f16.
     pub half_precision: bool,
     /// A number for each row. Rows that share one are held out together.
     pub groups: Option<Vec<u32>>,

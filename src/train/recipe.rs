@@ -8,7 +8,7 @@ use crate::device::Program;
 use crate::error::ensure;
 use crate::kernel::loss::Loss;
 use crate::kernel::{Gather, Head, Levels, Optimizer, State};
-use crate::network::{Architecture, Direction, Parameters, Pass};
+use crate::network::{Architecture, Direction, Hidden, Parameters, Pass};
 use crate::plan::{Kernels, Matrix, Plan, Routine};
 
 /// What sets one network of a recipe apart from the others.
@@ -45,6 +45,8 @@ pub struct Recipe {
     pub average_decay: f32,
     /// The share of hidden dense units that each step drops.
     pub dropout: f32,
+    /// Stores the hidden dense units' outputs as f16.
+    pub half_activations: bool,
     /// Images move by up to this many pixels each way.
     pub max_shift: u32,
     /// Takes the fused step if the network is small enough.
@@ -64,6 +66,7 @@ impl Recipe {
             anneal_over: None,
             average_decay: 0.0,
             dropout: 0.0,
+            half_activations: false,
             max_shift: 0,
             fuse: true,
             networks: vec![NetworkSettings { seed: 0, learning_rate: 1e-3, weight_decay: 0.0 }],
@@ -165,8 +168,8 @@ impl Step {
             average_decay: recipe.average_decay,
         };
 
-        let pass =
-            Pass::allocate(plan, &parameters, recipe.batch_size, Direction::ToParameters, recipe.dropout);
+        let hidden = Hidden { dropout: recipe.dropout, is_half: recipe.half_activations };
+        let pass = Pass::allocate(plan, &parameters, recipe.batch_size, Direction::ToParameters, hidden);
         let target_columns = format.targets + usize::from(recipe.levels != Levels::None);
         let head = pass.head(plan, target_columns, 1.0 / (recipe.batch_size as f32 * format.targets_present));
         let gather = Gather {

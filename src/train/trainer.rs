@@ -3,7 +3,7 @@
 use super::{Examples, Recipe, Step};
 use crate::device::Program;
 use crate::kernel::{Gather, Levels, State};
-use crate::network::{Direction, Pass, Weights};
+use crate::network::{Direction, Hidden, Pass, Weights};
 use crate::plan::{Kernels, Matrix, Plan, Routine};
 use crate::{Device, Error, Result};
 
@@ -206,7 +206,7 @@ impl Validation {
         let batch_size = draws.div_ceil(batches).min(most);
 
         let state = State::allocate(plan);
-        let pass = Pass::allocate(plan, &step.average, batch_size, Direction::Forward, 0.0);
+        let pass = Pass::allocate(plan, &step.average, batch_size, Direction::Forward, Hidden::default());
         let head = pass.head(
             plan,
             step.head.targets.columns(),

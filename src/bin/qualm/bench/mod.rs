@@ -46,7 +46,7 @@ pub struct Args {
     /// Time the matrix kernels with every tiling
     #[arg(long, conflicts_with_all = ["tiling", "workload", "shader"])]
     sweep: bool,
-    /// Keep the workloads' rows as f16
+    /// Keep the workloads' rows and activations as f16
     #[arg(long)]
     f16: bool,
     /// Print JSON

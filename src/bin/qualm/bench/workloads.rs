@@ -36,8 +36,8 @@ fn uniforms(count: usize) -> Vec<f32> {
 }
 
 pub fn prepare(name: &str, device: &Device, half_precision: bool) -> Result<Workload> {
-    let storage = if half_precision { Storage::Halves } else { Storage::Floats };
-    let quantiles = |widths: &[usize], batch, networks| quantiles(device, widths, batch, networks, storage);
+    let quantiles =
+        |widths: &[usize], batch, networks| quantiles(device, widths, batch, networks, half_precision);
     let filters = [20, 50].map(|count| Filters { count, size: 5 });
     match name {
         "tiny" => quantiles(&[10, 64, 64], 64, 1),
@@ -46,8 +46,8 @@ pub fn prepare(name: &str, device: &Device, half_precision: bool) -> Result<Work
         "table" => quantiles(&[10, 128, 128], 1024, 1),
         "wide" => quantiles(&[33, 256, 256, 256], 4096, 1),
         "certificates" => certificates(device),
-        "digits" => images(device, &[], &[256, 128], 0.0),
-        "lenet" => images(device, &filters, &[500], 0.5),
+        "digits" => images(device, &[], &[256, 128], 0.0, half_precision),
+        "lenet" => images(device, &filters, &[500], 0.5, half_precision),
         "predict-1" => prediction(device, 1),
         "predict-1m" => prediction(device, 1_000_000),
         _ => {
@@ -83,19 +83,29 @@ fn quantiles(
     widths: &[usize],
     batch_size: usize,
     networks: u32,
-    storage: Storage,
+    half_activations: bool,
 ) -> Result<Workload> {
     let architecture = Architecture::dense(widths[0], &widths[1..], 1);
     architecture.validate()?;
-    let mut recipe =
-        Recipe { levels: Levels::Uniform, ..Recipe::new(architecture, Pinball::default(), batch_size) };
+    let mut recipe = Recipe {
+        levels: Levels::Uniform,
+        half_activations,
+        ..Recipe::new(architecture, Pinball::default(), batch_size)
+    };
     recipe.networks =
         (0..networks).map(|seed| qualm::train::NetworkSettings { seed, ..recipe.networks[0] }).collect();
+    let storage = if half_activations { Storage::Halves } else { Storage::Floats };
     let format = RowFormat { storage, ..RowFormat::floats(widths[0] - 1, 1) };
     training(device, &recipe, Examples::new(format, &uniforms(RESIDENT_ROWS * widths[0]))?)
 }
 
-fn images(device: &Device, convolutions: &[Filters], hidden: &[usize], dropout: f32) -> Result<Workload> {
+fn images(
+    device: &Device,
+    convolutions: &[Filters],
+    hidden: &[usize],
+    dropout: f32,
+    half_activations: bool,
+) -> Result<Workload> {
     let input = ImageShape { height: 28, width: 28, channels: 1 };
     let architecture =
         Architecture { input, convolutions: convolutions.to_vec(), hidden: hidden.to_vec(), outputs: 10 };
@@ -104,7 +114,7 @@ fn images(device: &Device, convolutions: &[Filters], hidden: &[usize], dropout: 
     let mut rows = uniforms(RESIDENT_ROWS * 785);
     rows.chunks_mut(785).for_each(|row| row[784] = (10.0 * row[784]).floor());
     let examples = Examples::new(RowFormat { storage: Storage::Bytes, ..RowFormat::floats(784, 1) }, &rows)?;
-    training(device, &Recipe { dropout, ..Recipe::new(architecture, loss, 256) }, examples)
+    training(device, &Recipe { dropout, half_activations, ..Recipe::new(architecture, loss, 256) }, examples)
 }
 
 fn certificates(device: &Device) -> Result<Workload> {
