@@ -3,6 +3,8 @@
 mod common;
 
 use std::collections::HashSet;
+use std::io::Write;
+use std::process::{Command, Stdio};
 
 use naga::back::{hlsl, msl, pipeline_constants, spv};
 use qualm::check::{Case, TOLERANCE, cases};
@@ -90,4 +92,32 @@ fn every_shader_fits_the_default_limits_and_translates() {
             hlsl::Writer::new(&mut text, &options, &pipeline).write(&module, &info, None).expect(name);
         assert!(translation.entry_point_names.iter().all(Result::is_ok), "{name}");
     }
+}
+
+/// naga lets such a barrier pass, and drivers may then hang or compute nonsense. Tint does not.
+#[test]
+#[ignore = "needs Node.js and fetches Tint; .ci/run runs it"]
+fn no_barrier_is_in_control_flow_that_may_not_be_uniform() {
+    let folder = env!("CARGO_TARGET_TMPDIR");
+    let install = ["install", "--prefix", folder, "--no-save", "--ignore-scripts", "webgpu@0.6.2"];
+    assert!(Command::new("npm").args(install).status().unwrap().success());
+
+    let mut sources: Vec<String> = distinct_launches().iter().map(Launch::source).collect();
+    let score = Case::named("certificate_score", None).unwrap().launch(Tiling::Hardware).source();
+    sources.push(score.replace("workgroupBarrier();", "if thread > 0u { workgroupBarrier(); }"));
+    let mut node = Command::new("node")
+        .args(["--input-type=module", "--eval", include_str!("tint.mjs")])
+        .current_dir(folder)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    node.stdin.take().unwrap().write_all(&serde_json::to_vec(&sources).unwrap()).unwrap();
+    let mut errors: Vec<Option<String>> =
+        serde_json::from_slice(&node.wait_with_output().unwrap().stdout).unwrap();
+
+    assert_eq!(errors.len(), sources.len());
+    assert!(errors.pop().unwrap().unwrap().contains("uniform control flow"));
+    let errors: Vec<String> = errors.into_iter().flatten().collect();
+    assert!(errors.is_empty(), "{}", errors.join("\n"));
 }
