@@ -86,6 +86,21 @@ fn the_toy_problem_has_its_true_quantiles_and_novel_gaps() {
 }
 
 #[test]
+fn many_rows_get_the_same_answers_on_any_number_of_threads() {
+    let mut random = Random::new(9);
+    let ((x, y), (fresh, _)) = (toy(&mut random, 200), toy(&mut random, 50_001));
+    let training = Training { hidden: Some(vec![64, 64]), epochs: Some(2), ..Default::default() };
+    let model = fit(&Device::cpu(), &x, 1, &y, training);
+    let on_threads = |threads| {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        pool.install(|| model.predict(&Device::cpu(), Rows::new(&fresh, 1), 0.9).unwrap())
+    };
+    let alone = on_threads(1);
+    assert_eq!((alone.median.len(), alone.novelty.len()), (fresh.len(), fresh.len()));
+    assert!(alone == on_threads(5));
+}
+
+#[test]
 fn the_papers_recipe_is_within_reach() {
     let mut random = Random::new(2);
     let ((x, y), (fresh, truth)) = (toy(&mut random, 1000), toy(&mut random, 2000));

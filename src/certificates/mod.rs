@@ -115,6 +115,6 @@ impl Certificates {
 
     /// Each row's novelty. It is positive, and 5% of familiar rows score above 1.
     pub fn score(&self, device: &Device, features: Rows) -> Result<Vec<f32>> {
-        Runner::new(device, &self.core).predict(features, &[], |_, _, _| {})
+        Runner::new(device, &self.core).novelty(features, &[])
     }
 }

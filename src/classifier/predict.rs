@@ -137,15 +137,23 @@ impl ClassPredictor<'_> {
         self.thresholds.take_if(|(known, _)| *known != level);
         let (_, thresholds) = self.thresholds.get_or_insert_with(|| (level, self.model.thresholds(level)));
 
-        let (mut probabilities, mut uncertainty, mut sets) = (Vec::new(), Vec::new(), Vec::new());
-        let mut row = vec![0.0; classes.len()];
-        let novelty = self.runner.predict(inputs, &[], |outputs, rows, _| {
-            for logits in outputs.chunks(classes.len()).take(rows) {
-                uncertainty.push(objective.read(logits, *sharpness, &mut row));
-                sets.extend(set(&row, thresholds));
-                probabilities.extend_from_slice(&row);
+        let (blocks, novelty) = self.runner.predict(inputs, &[], |outputs| {
+            let mut probabilities = vec![0.0; outputs.rows * classes.len()];
+            let (mut uncertainty, mut sets) = (Vec::new(), Vec::new());
+            for (row, logits) in
+                probabilities.chunks_mut(classes.len()).zip(outputs.values.chunks(classes.len()))
+            {
+                uncertainty.push(objective.read(logits, *sharpness, row));
+                sets.extend(set(row, thresholds));
             }
+            (probabilities, uncertainty, sets)
         })?;
+        let (mut probabilities, mut uncertainty, mut sets) = (Vec::new(), Vec::new(), Vec::new());
+        for block in blocks {
+            probabilities.extend(block.0);
+            uncertainty.extend(block.1);
+            sets.extend(block.2);
+        }
         Ok(Classification {
             classes: classes.clone(),
             probabilities,

@@ -80,7 +80,7 @@ impl Core {
         levels: &[f32],
         visit: impl FnMut(&mut Evaluator, Range<usize>) -> Result<()>,
     ) -> Result<()> {
-        Runner::new(device, self).for_each_block(inputs, rows.len(), |index| rows[index], levels, visit)
+        Runner::new(device, self).for_each_block(inputs, rows, levels, visit)
     }
 
     /// Checks that the parts fit together, with `extra_inputs` after the encoding's.

@@ -63,7 +63,7 @@ impl Model {
     /// Each row's novelty alone.
     pub fn novelty(&self, device: &crate::Device, inputs: crate::Rows) -> Result<Vec<f32>> {
         let median = if let Self::Regressor(model) = self { model.level_inputs(&[]) } else { Vec::new() };
-        Runner::new(device, self.core()).predict(inputs, &median, |_, _, _| {})
+        Runner::new(device, self.core()).novelty(inputs, &median)
     }
 
     pub(crate) fn core(&self) -> &Core {

@@ -2,82 +2,136 @@
 
 use std::ops::Range;
 
+use rayon::prelude::*;
+
 use super::Core;
 use crate::certificates::novelty;
 use crate::network::Evaluator;
 use crate::{Device, Result, Rows};
+
+/// The most memory that the CPU's copies of a model take together.
+const LANE_BYTES: u64 = 64 << 20;
+/// Blocks that repay loading one more copy.
+const BLOCKS_PER_LANE: usize = 4;
+
+/// The networks' mean outputs for a block of rows.
+pub struct Outputs {
+    pub values: Vec<f32>,
+    pub rows: usize,
+    /// The rows from one pass to the next.
+    pub pass_rows: usize,
+}
 
 /// Keeps a model loaded on a device for as long as the calls are of about one size.
 #[derive(Debug)]
 pub struct Runner<'a> {
     device: Device,
     core: &'a Core,
-    /// With the passes that it was laid out for.
-    loaded: Option<(Evaluator, usize)>,
+    /// Copies of the model. On the CPU each thread takes whole blocks through its own, which spares
+    /// the threads a meeting after every layer.
+    lanes: Vec<Evaluator>,
+    /// The passes that they were laid out for.
+    passes: usize,
 }
 
 impl<'a> Runner<'a> {
     pub fn new(device: &Device, core: &'a Core) -> Self {
-        Self { device: device.clone(), core, loaded: None }
+        Self { device: device.clone(), core, lanes: Vec::new(), passes: 0 }
     }
 
-    /// Runs `count` rows, once for each of `levels`, and calls `visit` with each block's evaluator and
-    /// its range of indices. `row` maps an index to a row of `inputs`.
+    /// Between one and `most` lanes that suit `count` rows.
+    fn load(&mut self, count: usize, levels: &[f32], most: usize) -> Result<&mut [Evaluator]> {
+        let Core { ensemble, detectors, .. } = self.core;
+        let (width, passes) = (self.core.width(), levels.len().max(1));
+        let device = self.device.for_work(count as f64 * self.core.work_per_row(passes));
+        let wanted = Evaluator::capacity_for(&device, ensemble.as_ref(), width, passes, count);
+        let lane = |capacity| Evaluator::new(&device, ensemble.as_ref(), width, detectors, capacity, passes);
+
+        let suits =
+            |lane: &Evaluator| self.passes == passes && (wanted..=2 * wanted).contains(&lane.capacity);
+        if !self.lanes.first().is_some_and(suits) {
+            self.lanes.clear();
+            self.lanes.push(lane(wanted)?);
+            self.passes = passes;
+        }
+        let capacity = self.lanes[0].capacity;
+        let affordable = if device.is_gpu() { 1 } else { (LANE_BYTES / self.lanes[0].bytes()) as usize };
+        let lanes = most.min(affordable).min(count / capacity / BLOCKS_PER_LANE).max(1);
+        while self.lanes.len() < lanes {
+            self.lanes.push(lane(capacity)?);
+        }
+        Ok(&mut self.lanes[..lanes])
+    }
+
+    /// Runs some of `inputs`' rows, once for each of `levels`, and calls `visit` with each block's
+    /// evaluator and its range within `rows`.
     pub fn for_each_block(
         &mut self,
         inputs: Rows,
-        count: usize,
-        row: impl Fn(usize) -> usize,
+        rows: &[usize],
         levels: &[f32],
         mut visit: impl FnMut(&mut Evaluator, Range<usize>) -> Result<()>,
     ) -> Result<()> {
-        if count == 0 {
+        if rows.is_empty() {
             return Ok(());
         }
-        let Core { encoding, ensemble, detectors, .. } = self.core;
-        let (width, passes) = (self.core.width(), levels.len().max(1));
-        let device = self.device.for_work(count as f64 * self.core.work_per_row(passes));
-        let capacity = Evaluator::capacity_for(&device, ensemble.as_ref(), width, passes, count);
-        let suits = |(evaluator, loaded_passes): &(Evaluator, usize)| {
-            *loaded_passes == passes && (capacity..=2 * capacity).contains(&evaluator.capacity)
-        };
-        let loaded = match self.loaded.take().filter(suits) {
-            Some(loaded) => loaded,
-            None => (Evaluator::new(&device, ensemble.as_ref(), width, detectors, capacity, passes)?, passes),
-        };
-        let (evaluator, _) = self.loaded.insert(loaded);
-        for start in (0..count).step_by(evaluator.capacity) {
-            let block = start..count.min(start + evaluator.capacity);
-            evaluator.run(&mut encoding.encode_all(inputs, block.clone().map(&row), width), levels)?;
+        let core = self.core;
+        let evaluator = &mut self.load(rows.len(), levels, 1)?[0];
+        for block in pieces(0..rows.len(), evaluator.capacity) {
+            let which = rows[block.clone()].iter().copied();
+            evaluator.run(&mut core.encoding.encode_all(inputs, which, core.width()), levels)?;
             visit(evaluator, block)?;
         }
         Ok(())
     }
 
-    /// Checks and runs all of `inputs`, and returns their novelty. `visit` gets each block's mean
-    /// outputs, its number of rows, and the rows from one pass to the next.
-    pub fn predict(
+    /// Checks and runs all of `inputs`. Returns what `read` makes of each block, and each row's novelty.
+    pub fn predict<T: Send>(
         &mut self,
         inputs: Rows,
         levels: &[f32],
-        mut visit: impl FnMut(&[f32], usize, usize),
-    ) -> Result<Vec<f32>> {
-        let core = self.core;
+        read: impl Fn(Outputs) -> T + Sync,
+    ) -> Result<(Vec<T>, Vec<f32>)> {
+        let (core, count) = (self.core, inputs.len());
         core.encoding.check(inputs)?;
-        let mut scores = Vec::with_capacity(inputs.len());
-        self.for_each_block(
-            inputs,
-            inputs.len(),
-            |row| row,
-            levels,
-            |evaluator, block| {
+        if count == 0 {
+            return Ok((Vec::new(), Vec::new()));
+        }
+        let run = |evaluator: &mut Evaluator, rows: Range<usize>| {
+            let (mut readings, mut scores) = (Vec::new(), Vec::with_capacity(rows.len()));
+            for block in pieces(rows, evaluator.capacity) {
+                let rows = block.len();
+                evaluator.run(&mut core.encoding.encode_all(inputs, block, core.width()), levels)?;
                 if core.ensemble.is_some() {
-                    visit(&evaluator.outputs()?, block.len(), evaluator.capacity);
+                    readings.push(read(Outputs {
+                        values: evaluator.outputs()?,
+                        rows,
+                        pass_rows: evaluator.capacity,
+                    }));
                 }
-                scores.extend(novelty(&core.detectors, evaluator, block.len())?);
-                Ok(())
-            },
-        )?;
-        Ok(scores)
+                scores.extend(novelty(&core.detectors, evaluator, rows)?);
+            }
+            Ok((readings, scores))
+        };
+
+        let lanes = self.load(count, levels, rayon::current_num_threads())?;
+        if let [only] = lanes {
+            return run(only, 0..count);
+        }
+        // Shares are whole blocks, so no result depends on how many there are.
+        let shares: Vec<_> =
+            pieces(0..count, count.div_ceil(lanes.len()).next_multiple_of(lanes[0].capacity)).collect();
+        let (readings, scores): (Vec<_>, Vec<_>) =
+            lanes.par_iter_mut().zip(shares).map(|(lane, rows)| run(lane, rows)).collect::<Result<_>>()?;
+        Ok((readings.into_iter().flatten().collect(), scores.concat()))
     }
+
+    /// The novelty alone.
+    pub fn novelty(&mut self, inputs: Rows, levels: &[f32]) -> Result<Vec<f32>> {
+        Ok(self.predict(inputs, levels, drop)?.1)
+    }
+}
+
+fn pieces(range: Range<usize>, length: usize) -> impl Iterator<Item = Range<usize>> {
+    range.clone().step_by(length).map(move |start| start..range.end.min(start + length))
 }

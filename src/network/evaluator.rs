@@ -97,6 +97,11 @@ impl Evaluator {
         Ok(Self { program, is_on_gpu: device.is_gpu(), capacity, activations, scores, routines })
     }
 
+    /// The memory that it takes.
+    pub fn bytes(&self) -> u64 {
+        self.program.plan().bytes()
+    }
+
     /// Runs a block of rows, once for each of `levels` as the last input, or once if there are none.
     pub fn run(&mut self, inputs: &mut [f32], levels: &[f32]) -> Result<()> {
         let matrix = self.activations[0];

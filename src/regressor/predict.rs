@@ -75,19 +75,22 @@ impl IntervalPredictor<'_> {
         );
 
         let count = model.targets.len();
-        let mut columns: Vec<_> =
-            positions[0].iter().map(|_| Vec::with_capacity(inputs.len() * count)).collect();
-        let novelty =
-            self.runner.predict(inputs, &model.level_inputs(knots), |outputs, rows, pass_rows| {
-                for (index, (target, positions)) in
-                    (0..rows * count).zip(model.targets.iter().zip(&positions).cycle())
-                {
-                    let curve = Curve::new(knots, |pass| outputs[pass * pass_rows * count + index]);
-                    for (column, &position) in columns.iter_mut().zip(positions) {
-                        column.push(target.scale.to_target(curve.value_at(position)));
-                    }
+        let (blocks, novelty) = self.runner.predict(inputs, &model.level_inputs(knots), |outputs| {
+            let entries = outputs.rows * count;
+            let mut columns: Vec<_> = positions[0].iter().map(|_| Vec::with_capacity(entries)).collect();
+            for (index, (target, positions)) in (0..entries).zip(model.targets.iter().zip(&positions).cycle())
+            {
+                let curve =
+                    Curve::new(knots, |pass| outputs.values[pass * outputs.pass_rows * count + index]);
+                for (column, &position) in columns.iter_mut().zip(positions) {
+                    column.push(target.scale.to_target(curve.value_at(position)));
                 }
-            })?;
+            }
+            columns
+        })?;
+        let whole =
+            |column: usize| blocks.iter().map(|block| &block[column][..]).collect::<Vec<_>>().concat();
+        let mut columns: Vec<_> = (0..positions[0].len()).map(whole).collect();
         let [median, lower, upper] = [0; 3].map(|_| columns.remove(0));
         Ok(Regression { median, lower, upper, quantiles: columns, novelty })
     }

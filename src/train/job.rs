@@ -127,19 +127,15 @@ impl Job<'_> {
         };
         let relevance = relevance(&first.ensemble, sample, self.inputs.columns(), &levels)?;
         let whitened = plain.whitened(self.inputs, &self.split.sample(training_rows, 8192))?;
-        let rivals = [0, *ramps]
-            .map(|ramps| plain.focused(self.inputs, &relevance, ramps))
-            .into_iter()
-            .chain(whitened);
+        let [focused, ramped] = [0, *ramps].map(|ramps| plain.focused(self.inputs, &relevance, ramps));
+        let ramped = (ramped.encoding != focused.encoding).then_some(ramped);
 
         let mut best = Choice { lens: plain.clone(), trial: first };
-
-        for lens in rivals {
+        for lens in [Some(focused), ramped, whitened].into_iter().flatten() {
             if run.is_interrupted {
                 break;
             }
             let outcome = trial(run, &lens)?;
-
             if outcome.best.held_out < best.trial.best.held_out {
                 best = Choice { lens, trial: outcome };
             }

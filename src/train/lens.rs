@@ -16,6 +16,9 @@ use crate::{Device, Result, Rows};
 const RAMP_GAIN: f32 = 0.3;
 /// The most ramps that a row gets.
 const MAX_RAMPS: usize = 128;
+/// The most that all rows get together, since the training rows hold them. Millions of rows are
+/// enough for a network to find its own kinks.
+const MAX_RAMP_VALUES: usize = 1 << 26;
 /// Inputs are whitened only if some direction has less than this share of a column's variance.
 const COLLINEAR: f64 = 1e-3;
 
@@ -49,7 +52,7 @@ impl Lens {
         let mut ranked: Vec<usize> =
             (0..gains.len()).filter(|&column| relevance[column] > 0.1 * most).collect();
         ranked.sort_by(|&a, &b| relevance[b].total_cmp(&relevance[a]));
-        ranked.truncate(MAX_RAMPS.checked_div(ramps).unwrap_or(0));
+        ranked.truncate(MAX_RAMPS.min(MAX_RAMP_VALUES / inputs.len()).checked_div(ramps).unwrap_or(0));
 
         let encoding = self.encoding.with_ramps(inputs, &ranked, ramps);
         for (index, column) in encoding.scaled().iter().enumerate() {
