@@ -3,7 +3,7 @@
 # layers. Debian's packages for these are libegl1, libgl1-mesa-dri and vulkan-validationlayers.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-run_tests() { cargo test --release --locked --test kernels --test reference --test training "$@"; }
+run_tests() { cargo test --release --locked --test kernels --test reference --test training; }
 
 WGPU_BACKEND=gl run_tests
 

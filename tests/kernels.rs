@@ -7,7 +7,7 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 
 use naga::back::{hlsl, msl, pipeline_constants, spv};
-use qualm::check::{Case, TOLERANCE, cases};
+use qualm::check::{Case, cases};
 use qualm::kernel::{Launch, Tiling};
 
 const TILINGS: [Tiling; 3] = [Tiling::Small, Tiling::Large, Tiling::Software];
@@ -22,7 +22,7 @@ fn every_kernel_matches_its_twin() {
             .filter(|case| tiling == TILINGS[0] || case.launch(tiling) != case.launch(TILINGS[0]))
         {
             match case.error_on(&device) {
-                Ok(error) if error <= TOLERANCE => {}
+                Ok(error) if error <= case.tolerance() => {}
                 outcome => failures.push(format!("{} {:?} {tiling:?}: {outcome:?}", case.kernel, case.shape)),
             }
         }
@@ -38,7 +38,7 @@ fn the_check_catches_a_wrong_value_a_missed_output_and_a_stray_write() {
     assert!(source.contains(last));
     for fault in [last.replace("(x)", "(x) * 1.01"), String::new(), format!("{last} store(0u, x);")] {
         let fixture = case.fixture(2).with_shader(source.replace(last, &fault).leak());
-        assert!(fixture.error_on(&common::gpu()).unwrap() > TOLERANCE, "{fault}");
+        assert!(fixture.error_on(&common::gpu()).unwrap() > case.tolerance(), "{fault}");
     }
 }
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs every test. The GPU tests never skip, so with no adapter this first installs Mesa's software
+# Runs the test suite. The GPU tests never skip, so with no adapter this first installs Mesa's software
 # Vulkan driver. Arguments go to `cargo test`.
 set -euo pipefail
 cd "$(dirname "$0")/.."

@@ -37,9 +37,11 @@ fn store_pair(m: Matrix, pair: u32, quad: u32, upper: vec4f, lower: vec4f) {
 }
 
 // To the nearest of 11 significant bits, ties to even. `pack2x16float` may round either way.
+// What is not finite stays so, for the loss to show that the network has diverged.
 fn round_to_half(values: vec4f) -> vec4f {
     let bits = bitcast<vec4u>(clamp(values, vec4f(-LARGEST_HALF), vec4f(LARGEST_HALF)));
-    return bitcast<vec4f>((bits + 0xfffu + ((bits >> vec4u(13u)) & vec4u(1u))) & vec4u(0xffffe000u));
+    let rounded = (bits + 0xfffu + ((bits >> vec4u(13u)) & vec4u(1u))) & vec4u(0xffffe000u);
+    return select(values, bitcast<vec4f>(rounded), is_finite(bitcast<vec4u>(values)));
 }
 
 fn load_activations(m: Matrix, i: u32, j: u32) -> mat4x4f {
@@ -51,7 +53,7 @@ fn load_activations(m: Matrix, i: u32, j: u32) -> mat4x4f {
     return mat4x4f(upper[0], upper[1], lower[0], lower[1]);
 }
 
-// Returns the block as it was stored.
+// Returns the block as it was rounded.
 fn store_activations(m: Matrix, i: u32, j: u32, block: mat4x4f) -> mat4x4f {
     if !is_half(m) {
         store_block(m, i, j, block);

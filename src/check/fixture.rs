@@ -147,6 +147,12 @@ impl Fixture {
         Ok((program, routine))
     }
 
+    /// See [`Case::tolerance`](super::Case::tolerance).
+    pub fn tolerance(&self) -> f32 {
+        // Sums that differ in their last bit can round to neighbouring f16 values, 2⁻¹⁰ apart.
+        if self.is_half { 2e-3 } else { 2e-4 }
+    }
+
     /// See [`Case::error_on`](super::Case::error_on).
     pub fn error_on(&self, device: &Device) -> Result<f32> {
         let run = |device: &Device| {

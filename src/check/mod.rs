@@ -4,7 +4,7 @@
 //! ```
 //! let device = qualm::Device::gpu().unwrap_or_else(|_| qualm::Device::cpu());
 //! for case in qualm::check::cases().iter().filter(|case| case.kernel == "adamw") {
-//!     assert!(case.error_on(&device)? <= qualm::check::TOLERANCE);
+//!     assert!(case.error_on(&device)? <= case.tolerance());
 //! }
 //! # Ok::<(), qualm::Error>(())
 //! ```
@@ -19,9 +19,6 @@ pub use fixture::{Fixture, relative_error};
 use crate::error::ensure;
 use crate::kernel::{LONGEST_REDUCTION, Launch, Tiling};
 use crate::{Device, Error, Result};
-
-/// The largest error that passes, as a share of the largest value in a result.
-pub const TOLERANCE: f32 = 2e-4;
 
 /// A kernel on one shape.
 #[derive(Clone, Copy, Debug)]
@@ -49,8 +46,8 @@ pub fn cases() -> Vec<Case> {
 pub(crate) fn passes_quickly(device: &Device) -> bool {
     let cases =
         [("fused_step", [17, 256, 2]), ("weight_gradient", [31, 33, 17]), ("dense_forward", [33, 31, 37])];
-    let error = |(name, shape)| Case::named(name, Some(shape))?.error_on(device);
-    cases.into_iter().map(error).all(|error: Result<f32>| error.is_ok_and(|error| error <= TOLERANCE))
+    let passes = |case: Case| Ok(case.error_on(device)? <= case.tolerance());
+    cases.into_iter().all(|(name, shape)| Case::named(name, Some(shape)).and_then(passes).unwrap_or(false))
 }
 
 impl Case {
@@ -79,6 +76,11 @@ impl Case {
     /// The kernel's dispatch.
     pub fn launch(&self, tiling: Tiling) -> Launch {
         self.fixture(1).launch(tiling)
+    }
+
+    /// The largest error that passes, as a share of the largest value in a result.
+    pub fn tolerance(&self) -> f32 {
+        self.fixture(1).tolerance()
     }
 
     /// The device's largest error against the twin. It is infinite for a NaN, for an output that was

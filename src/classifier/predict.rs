@@ -2,7 +2,7 @@
 
 use super::{Classifier, Objective};
 use crate::conformal::{Scores, validate_level};
-use crate::model::Runner;
+use crate::model::{Outputs, Runner};
 use crate::{Device, Opinion, Result, Rows, is_novel};
 
 /// A classifier's answers. With K classes, `probabilities` and `sets` have K entries a row.
@@ -137,7 +137,7 @@ impl ClassPredictor<'_> {
         self.thresholds.take_if(|(known, _)| *known != level);
         let (_, thresholds) = self.thresholds.get_or_insert_with(|| (level, self.model.thresholds(level)));
 
-        let (blocks, novelty) = self.runner.predict(inputs, &[], |outputs| {
+        let read = |outputs: Outputs| {
             let mut probabilities = vec![0.0; outputs.rows * classes.len()];
             let (mut uncertainty, mut sets) = (Vec::new(), Vec::new());
             for (row, logits) in
@@ -147,13 +147,13 @@ impl ClassPredictor<'_> {
                 sets.extend(set(row, thresholds));
             }
             (probabilities, uncertainty, sets)
-        })?;
+        };
         let (mut probabilities, mut uncertainty, mut sets) = (Vec::new(), Vec::new(), Vec::new());
-        for block in blocks {
+        let novelty = self.runner.predict(inputs, &[], read, |block| {
             probabilities.extend(block.0);
             uncertainty.extend(block.1);
             sets.extend(block.2);
-        }
+        })?;
         Ok(Classification {
             classes: classes.clone(),
             probabilities,

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use self::core::Core;
 pub use file::Precision;
-pub(crate) use runner::Runner;
+pub(crate) use runner::{Outputs, Runner};
 
 use crate::error::ensure;
 use crate::{Certificates, Classifier, Error, Regressor, Result};

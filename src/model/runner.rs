@@ -13,6 +13,8 @@ use crate::{Device, Result, Rows};
 const LANE_BYTES: u64 = 64 << 20;
 /// Blocks that repay loading one more copy.
 const BLOCKS_PER_LANE: usize = 4;
+/// The most blocks that a lane takes before its readings are handed over.
+const BLOCKS_PER_SHARE: usize = 64;
 
 /// The networks' mean outputs for a block of rows.
 pub struct Outputs {
@@ -85,29 +87,27 @@ impl<'a> Runner<'a> {
         Ok(())
     }
 
-    /// Checks and runs all of `inputs`. Returns what `read` makes of each block, and each row's novelty.
+    /// Checks and runs all of `inputs`, and returns their novelty. Any thread may `read` a block;
+    /// `keep` gets the readings in order.
     pub fn predict<T: Send>(
         &mut self,
         inputs: Rows,
         levels: &[f32],
         read: impl Fn(Outputs) -> T + Sync,
-    ) -> Result<(Vec<T>, Vec<f32>)> {
+        mut keep: impl FnMut(T),
+    ) -> Result<Vec<f32>> {
         let (core, count) = (self.core, inputs.len());
         core.encoding.check(inputs)?;
         if count == 0 {
-            return Ok((Vec::new(), Vec::new()));
+            return Ok(Vec::new());
         }
-        let run = |evaluator: &mut Evaluator, rows: Range<usize>| {
-            let (mut readings, mut scores) = (Vec::new(), Vec::with_capacity(rows.len()));
-            for block in pieces(rows, evaluator.capacity) {
-                let rows = block.len();
+        let run = |(evaluator, share): (&mut Evaluator, Range<usize>)| -> Result<_> {
+            let (mut readings, mut scores) = (Vec::new(), Vec::with_capacity(share.len()));
+            for block in pieces(share, evaluator.capacity) {
+                let (rows, pass_rows) = (block.len(), evaluator.capacity);
                 evaluator.run(&mut core.encoding.encode_all(inputs, block, core.width()), levels)?;
                 if core.ensemble.is_some() {
-                    readings.push(read(Outputs {
-                        values: evaluator.outputs()?,
-                        rows,
-                        pass_rows: evaluator.capacity,
-                    }));
+                    readings.push(read(Outputs { values: evaluator.outputs()?, rows, pass_rows }));
                 }
                 scores.extend(novelty(&core.detectors, evaluator, rows)?);
             }
@@ -115,20 +115,26 @@ impl<'a> Runner<'a> {
         };
 
         let lanes = self.load(count, levels, rayon::current_num_threads())?;
-        if let [only] = lanes {
-            return run(only, 0..count);
+        let (capacity, mut all_scores) = (lanes[0].capacity, Vec::with_capacity(count));
+        for round in pieces(0..count, lanes.len() * BLOCKS_PER_SHARE * capacity) {
+            // Shares are whole blocks, so no result depends on how many there are.
+            let share = round.len().div_ceil(lanes.len()).next_multiple_of(capacity);
+            let mut shares: Vec<_> = lanes.iter_mut().zip(pieces(round, share)).collect();
+            let results = match shares.len() {
+                1 => vec![run(shares.remove(0))?],
+                _ => shares.into_par_iter().map(run).collect::<Result<_>>()?,
+            };
+            for (readings, scores) in results {
+                readings.into_iter().for_each(&mut keep);
+                all_scores.extend(scores);
+            }
         }
-        // Shares are whole blocks, so no result depends on how many there are.
-        let shares: Vec<_> =
-            pieces(0..count, count.div_ceil(lanes.len()).next_multiple_of(lanes[0].capacity)).collect();
-        let (readings, scores): (Vec<_>, Vec<_>) =
-            lanes.par_iter_mut().zip(shares).map(|(lane, rows)| run(lane, rows)).collect::<Result<_>>()?;
-        Ok((readings.into_iter().flatten().collect(), scores.concat()))
+        Ok(all_scores)
     }
 
     /// The novelty alone.
     pub fn novelty(&mut self, inputs: Rows, levels: &[f32]) -> Result<Vec<f32>> {
-        Ok(self.predict(inputs, levels, drop)?.1)
+        self.predict(inputs, levels, drop, drop)
     }
 }
 

@@ -65,6 +65,10 @@ impl Matrix {
 
     /// Some of its rows. Those of an f16 matrix start at an even one.
     pub fn slice(self, rows: Range<usize>) -> Self {
+        assert!(
+            !self.is_half() || rows.is_empty() || rows.start.is_multiple_of(2),
+            "two f16 rows share their words"
+        );
         let skipped = self.stored_rows(rows.start) as u32;
         Self { rows: rows.len() as u32, ..self.moved(skipped.wrapping_mul(self.quads)) }
     }
@@ -101,13 +105,12 @@ impl Matrix {
         let mut rows = vec![0.0; 2 * stored.len()];
         write(&mut rows[..self.rows() * self.stride()]);
         let largest = f16::MAX.to_f32();
+        let saturate = |&value: &f32| if value.is_finite() { value.clamp(-largest, largest) } else { value };
         let mut pairs = Vec::with_capacity(stored.len());
         for pair in rows.chunks(2 * self.stride()) {
             let (upper, lower) = pair.split_at(self.stride());
             let columns = upper.iter().zip(lower);
-            pairs.extend(
-                columns.map(|(upper, lower)| [upper, lower].map(|value| value.clamp(-largest, largest))),
-            );
+            pairs.extend(columns.map(|(upper, lower)| [upper, lower].map(saturate)));
         }
         bytemuck::cast_slice_mut::<_, f16>(stored).convert_from_f32_slice(pairs.as_flattened());
     }

@@ -3,7 +3,7 @@
 use super::grid::{self, Curve};
 use super::{Regressor, Target};
 use crate::conformal::validate_level;
-use crate::model::Runner;
+use crate::model::{Outputs, Runner};
 use crate::{Device, Result, Rows, is_novel};
 
 /// A regressor's answers. With several targets, those of one row are next to each other.
@@ -75,7 +75,7 @@ impl IntervalPredictor<'_> {
         );
 
         let count = model.targets.len();
-        let (blocks, novelty) = self.runner.predict(inputs, &model.level_inputs(knots), |outputs| {
+        let read = |outputs: Outputs| {
             let entries = outputs.rows * count;
             let mut columns: Vec<_> = positions[0].iter().map(|_| Vec::with_capacity(entries)).collect();
             for (index, (target, positions)) in (0..entries).zip(model.targets.iter().zip(&positions).cycle())
@@ -87,10 +87,12 @@ impl IntervalPredictor<'_> {
                 }
             }
             columns
+        };
+        let mut columns: Vec<_> =
+            positions[0].iter().map(|_| Vec::with_capacity(inputs.len() * count)).collect();
+        let novelty = self.runner.predict(inputs, &model.level_inputs(knots), read, |block| {
+            columns.iter_mut().zip(block).for_each(|(column, values)| column.extend(values));
         })?;
-        let whole =
-            |column: usize| blocks.iter().map(|block| &block[column][..]).collect::<Vec<_>>().concat();
-        let mut columns: Vec<_> = (0..positions[0].len()).map(whole).collect();
         let [median, lower, upper] = [0; 3].map(|_| columns.remove(0));
         Ok(Regression { median, lower, upper, quantiles: columns, novelty })
     }

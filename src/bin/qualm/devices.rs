@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use qualm::Device;
-use qualm::check::{KERNELS, TOLERANCE};
+use qualm::check::KERNELS;
 
 use crate::flags::DeviceFlag;
 use crate::print;
@@ -35,12 +35,9 @@ pub fn run(args: Args) -> Result<()> {
     for kernel in KERNELS {
         let errors = kernel.awkward.iter().map(|&shape| kernel.case(shape).error_on(&device));
         let worst = errors.collect::<Result<Vec<_>, _>>()?.into_iter().fold(0.0, f32::max);
-        failures += usize::from(worst > TOLERANCE);
-        print(format!(
-            "  {:<22}{worst:>8.1e}  {}",
-            kernel.name,
-            if worst > TOLERANCE { "WRONG" } else { "ok" }
-        ))?;
+        let is_wrong = worst > kernel.case(kernel.awkward[0]).tolerance();
+        failures += usize::from(is_wrong);
+        print(format!("  {:<22}{worst:>8.1e}  {}", kernel.name, if is_wrong { "WRONG" } else { "ok" }))?;
     }
     ensure!(
         failures == 0,

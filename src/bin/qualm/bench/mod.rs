@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use qualm::Device;
-use qualm::check::{Case, Fixture, KERNELS, TOLERANCE, relative_error};
+use qualm::check::{Case, Fixture, KERNELS, relative_error};
 use qualm::kernel::Tiling;
 use serde::Serialize;
 
@@ -46,7 +46,7 @@ pub struct Args {
     /// Time the matrix kernels with every tiling
     #[arg(long, conflicts_with_all = ["tiling", "workload", "shader"])]
     sweep: bool,
-    /// Keep the workloads' rows and activations as f16
+    /// Keep the workloads' rows and hidden dense activations as f16
     #[arg(long)]
     f16: bool,
     /// Print JSON
@@ -136,7 +136,7 @@ impl Bench {
     fn kernel(&mut self, name: String, fixture: &Fixture, device: &Device) -> Result<()> {
         let error = fixture.error_on(device)?;
         ensure!(
-            error <= TOLERANCE,
+            error <= fixture.tolerance(),
             "{name} is wrong, with an error of {error:e} against its twin, so it was not timed"
         );
         let seconds = time_kernel(fixture, device)?;

@@ -28,7 +28,7 @@ pub struct Args {
     /// Print the summary as JSON
     #[arg(long)]
     pub json: bool,
-    /// Keep the training rows, the activations and the saved weights as f16
+    /// Keep the training rows, the hidden dense activations and the saved weights as f16
     #[arg(long)]
     pub f16: bool,
     /// Go on with a fit that was interrupted
