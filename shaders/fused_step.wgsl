@@ -1,9 +1,9 @@
 // Gather, forward pass, loss and backward pass of a small dense network, in one dispatch.
 //
-// A workgroup takes eight rows through every layer. `values` holds the current layer's values as
-// [unit][2] quads of four rows, so a product is one thread per unit, with one weight load for eight
-// multiply-adds. A second sweep, one thread per 4 x 4 block, finishes the sums as the layered
-// kernels do and stores them for the weight gradient.
+// A workgroup takes a tile of rows through every layer. `values` holds the current layer's values as
+// [unit][HEIGHT] quads of four rows, so a product is one thread per unit, with one weight load for all
+// the rows. A second sweep, one thread per 4 x 4 block, finishes the sums as the layered kernels do
+// and stores them for the weight gradient.
 
 struct Args {
     layers: array<Dense, 8>,
@@ -16,57 +16,77 @@ struct Args {
 
 // The widest layer, inputs included, rounded up to whole quads. There are as many threads.
 override WIDTH: u32 = 128u;
-override TILE_QUADS: u32 = 2u * WIDTH;
+// A tile's rows, in quads: 2 or 4.
+override HEIGHT: u32 = 2u;
+override TILE_QUADS: u32 = HEIGHT * WIDTH;
 
 var<workgroup> values: array<vec4f, TILE_QUADS>;
 var<workgroup> sums: array<vec4f, TILE_QUADS>;
 
-// Block b is rows 4 (b % 2).. and units 4 (b / 2).. of the tile.
+// Block b is rows 4 (b % HEIGHT).. and units 4 (b / HEIGHT).. of the tile.
 fn first_slot(block: u32) -> u32 {
-    return 8u * (block / 2u) + block % 2u;
+    return 4u * HEIGHT * (block / HEIGHT) + block % HEIGHT;
 }
 
 fn block_of_sums(block: u32) -> mat4x4f {
     let slot = first_slot(block);
-    return transpose(mat4x4f(sums[slot], sums[slot + 2u], sums[slot + 4u], sums[slot + 6u]));
+    return transpose(mat4x4f(sums[slot], sums[slot + HEIGHT], sums[slot + 2u * HEIGHT], sums[slot + 3u * HEIGHT]));
 }
 
 fn keep_block(block: u32, rows: mat4x4f) {
     let slot = first_slot(block);
     let units = transpose(rows);
     values[slot] = units[0];
-    values[slot + 2u] = units[1];
-    values[slot + 4u] = units[2];
-    values[slot + 6u] = units[3];
+    values[slot + HEIGHT] = units[1];
+    values[slot + 2u * HEIGHT] = units[2];
+    values[slot + 3u * HEIGHT] = units[3];
 }
 
 fn load_tile(m: Matrix, tile: u32, thread: u32) {
     storageBarrier();
-    if thread < 2u * m.quads {
-        keep_block(thread, load_block(m, 2u * tile + thread % 2u, thread / 2u));
+    if thread < HEIGHT * m.quads {
+        keep_block(thread, load_block(m, HEIGHT * tile + thread % HEIGHT, thread / HEIGHT));
     }
     workgroupBarrier();
 }
 
 // Adds four units' values, for four rows, weighted by `w`.
 fn add_weighted(total: vec4f, slot: u32, w: vec4f) -> vec4f {
-    let first = fma(values[slot + 2u], w.yyyy, fma(values[slot], w.xxxx, total));
-    return fma(values[slot + 6u], w.wwww, fma(values[slot + 4u], w.zzzz, first));
+    let first = fma(values[slot + HEIGHT], w.yyyy, fma(values[slot], w.xxxx, total));
+    return fma(values[slot + 3u * HEIGHT], w.wwww, fma(values[slot + 2u * HEIGHT], w.zzzz, first));
+}
+
+// The same for all the tile's rows, and the four units from `first` on.
+fn add_units(totals: mat4x4f, first: u32, w: vec4f) -> mat4x4f {
+    let slot = HEIGHT * first;
+    var next = totals;
+    next[0] = add_weighted(totals[0], slot, w);
+    next[1] = add_weighted(totals[1], slot + 1u, w);
+    if HEIGHT == 4u {
+        next[2] = add_weighted(totals[2], slot + 2u, w);
+        next[3] = add_weighted(totals[3], slot + 3u, w);
+    }
+    return next;
+}
+
+fn keep_sums(unit: u32, totals: mat4x4f) {
+    sums[HEIGHT * unit] = totals[0];
+    sums[HEIGHT * unit + 1u] = totals[1];
+    if HEIGHT == 4u {
+        sums[HEIGHT * unit + 2u] = totals[2];
+        sums[HEIGHT * unit + 3u] = totals[3];
+    }
+    workgroupBarrier();
 }
 
 fn multiply_forward(weights: Matrix, unit: u32) {
-    var upper = vec4f();
-    var lower = vec4f();
+    var totals = mat4x4f();
     if unit < weights.rows {
         for (var k = 0u; k < weights.quads; k++) {
-            let w = load(address(weights, unit, k));
-            upper = add_weighted(upper, 8u * k, w);
-            lower = add_weighted(lower, 8u * k + 1u, w);
+            totals = add_units(totals, 4u * k, load(address(weights, unit, k)));
         }
     }
-    sums[2u * unit] = upper;
-    sums[2u * unit + 1u] = lower;
-    workgroupBarrier();
+    keep_sums(unit, totals);
 }
 
 // Past the last row the deltas are zero, so any weight serves.
@@ -75,8 +95,7 @@ fn weight_at(weights: Matrix, row: u32, column: u32) -> f32 {
 }
 
 fn multiply_backward(weights: Matrix, unit: u32) {
-    var upper = vec4f();
-    var lower = vec4f();
+    var totals = mat4x4f();
     if unit < weights.columns {
         for (var k = 0u; k < weights.rows; k += 4u) {
             let w = vec4f(
@@ -85,50 +104,48 @@ fn multiply_backward(weights: Matrix, unit: u32) {
                 weight_at(weights, k + 2u, unit),
                 weight_at(weights, k + 3u, unit),
             );
-            upper = add_weighted(upper, 2u * k, w);
-            lower = add_weighted(lower, 2u * k + 1u, w);
+            totals = add_units(totals, k, w);
         }
     }
-    sums[2u * unit] = upper;
-    sums[2u * unit + 1u] = lower;
-    workgroupBarrier();
+    keep_sums(unit, totals);
 }
 
 @compute @workgroup_size(WIDTH)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
     enter_network(group.z);
     let tile = group.x;
+    let rows = 4u * HEIGHT;
     let step = counter(args.batch.state, FINISHED);
     let seed = network_seed(args.batch.state);
     if tile == 0u && thread == 0u {
         set_counter(args.batch.state, UNDERWAY, step);
     }
 
-    for (var job = thread; job < 8u * (args.batch.inputs.quads + args.batch.targets.quads); job += WIDTH) {
-        gather_quad(args.batch, step, 8u * tile + job % 8u, job / 8u);
+    for (var job = thread; job < rows * (args.batch.inputs.quads + args.batch.targets.quads); job += WIDTH) {
+        gather_quad(args.batch, step, rows * tile + job % rows, job / rows);
     }
     load_tile(args.batch.inputs, tile, thread);
 
     for (var index = 0u; index < args.depth.x; index++) {
         let layer = args.layers[index];
         multiply_forward(layer.weights, thread);
-        if thread < 2u * layer.outputs.quads {
-            keep_block(thread, finish_forward(layer, seed, step, 2u * tile + thread % 2u, thread / 2u, block_of_sums(thread)));
+        if thread < HEIGHT * layer.outputs.quads {
+            keep_block(thread, finish_forward(layer, seed, step, HEIGHT * tile + thread % HEIGHT, thread / HEIGHT, block_of_sums(thread)));
         }
         workgroupBarrier();
     }
 
     storageBarrier();
-    if thread < 8u {
-        accumulate_loss(args.loss, args.head, step, 8u * tile + thread);
+    if thread < rows {
+        accumulate_loss(args.loss, args.head, step, rows * tile + thread);
     }
     load_tile(args.head.deltas, tile, thread);
 
     for (var index = args.depth.x - 1u; index > 0u; index--) {
         let layer = args.layers[index];
         multiply_backward(layer.weights, thread);
-        if thread < 2u * layer.inputs.quads {
-            keep_block(thread, finish_backward(layer, 2u * tile + thread % 2u, thread / 2u, block_of_sums(thread)));
+        if thread < HEIGHT * layer.inputs.quads {
+            keep_block(thread, finish_backward(layer, HEIGHT * tile + thread % HEIGHT, thread / HEIGHT, block_of_sums(thread)));
         }
         workgroupBarrier();
     }

@@ -24,7 +24,6 @@ impl FusedStep {
     const MAX_LAYERS: usize = 8;
     /// Two tiles of eight rows this wide are the 16 KiB of workgroup memory that every device has.
     const MAX_WIDTH: u32 = 256;
-    const TILE_ROWS: u32 = 8;
 
     /// Whether a tile of rows fits workgroup memory all the way through these layers.
     pub fn fits(layers: &[Dense]) -> bool {
@@ -37,23 +36,26 @@ impl FusedStep {
 }
 
 impl Kernel for FusedStep {
-    fn launch(&self, _: Tiling) -> Launch {
+    fn launch(&self, tiling: Tiling) -> Launch {
         let mut layers = [Dense::default(); Self::MAX_LAYERS];
         layers[..self.layers.len()].copy_from_slice(&self.layers);
         let width = Self::width(&self.layers);
+        // A GPU wants many workgroups. A software adapter pays for each, and for each load of a weight.
+        let tile_rows = if tiling == Tiling::Software && 2 * width <= Self::MAX_WIDTH { 16 } else { 8 };
         Launch::new(
             "fused_step",
             wgsl!("common/random", "common/batch", "common/dense", "common/head", "fused_step"),
         )
         .with(self.loss.source())
         .activations(self.layers.iter().map(|layer| layer.outputs))
-        .constant("WIDTH", width.max(Self::TILE_ROWS))
+        .constant("WIDTH", width.max(tile_rows))
+        .constant("HEIGHT", tile_rows / 4)
         .argument(&layers)
         .argument(&(self.layers.len() as u32))
         .argument(&self.loss.settings())
         .argument(&self.head)
         .argument(&self.gather)
-        .workgroups(self.gather.inputs.rows.div_ceil(Self::TILE_ROWS), 1)
+        .workgroups(self.gather.inputs.rows.div_ceil(tile_rows), 1)
     }
 
     fn run_on_cpu(&self, memory: &mut [f32], data: &[u32]) {
