@@ -83,7 +83,7 @@ fn f16_activations_halve_their_memory_and_change_the_weights_little() {
     let halved = Recipe { half_activations: true, ..recipe.clone() };
     let [whole, half] = [&recipe, &halved].map(|recipe| {
         let mut plan = Plan::new(1);
-        Step::allocate(&mut plan, recipe, RowFormat::floats(2, 1), Matrix::default());
+        Step::allocate(&mut plan, recipe, RowFormat::floats(2, 1), Matrix::default(), true);
         plan.bytes()
     });
     assert_eq!(whole - half, 500 * (72 + 36) * 4);

@@ -55,7 +55,7 @@ pub fn tile_rows(rows: usize, work_per_row: usize) -> usize {
 }
 
 /// Calls `body` with each chunk and its index, on several threads if there are several.
-pub fn for_each_chunk(values: &mut [f32], size: usize, body: impl Fn(usize, &mut [f32]) + Sync) {
+pub fn for_each_chunk<T: Send>(values: &mut [T], size: usize, body: impl Fn(usize, &mut [T]) + Sync) {
     if values.len() <= size {
         body(0, values);
     } else {

@@ -12,7 +12,7 @@ use super::{Dense, Gather, Head, Kernel, Launch, State, Tiling, wgsl};
 pub struct FusedStep {
     /// The batch.
     pub gather: Gather,
-    /// Layers that [`Self::fits`].
+    /// The layers. A GPU takes only those that [`Self::fits`].
     pub layers: Vec<Dense>,
     /// The loss.
     pub loss: Arc<dyn Loss>,

@@ -1,5 +1,7 @@
 //! Dense layers' gradients by their parameters. The twin of `shaders/weight_gradient.wgsl`.
 
+use std::ops::Range;
+
 use bytemuck::{Pod, Zeroable};
 
 use super::cpu::{Tile, add_scaled, for_each_chunk, for_each_tile, multiply, tile_rows, vectorized, view};
@@ -24,7 +26,7 @@ pub struct Product {
 /// The gradients of several layers in one dispatch.
 #[derive(Clone, Debug)]
 pub struct WeightGradient {
-    /// At most [`Self::MAX_PRODUCTS`].
+    /// At most [`Self::MAX_PRODUCTS`], in the order of their weights and biases in memory.
     pub products: Vec<Product>,
     /// Their weights and biases, as one row.
     pub parameters: Matrix,
@@ -45,37 +47,70 @@ impl WeightGradient {
         Self { products: vec![product], parameters: square.through(square), partials, optimizer: None }
     }
 
-    fn fill_split(&self, product: &Product, tile: &Tile, gradient: &mut [f32]) {
-        let batch = product.deltas.rows();
-        let share = 4 * batch.div_ceil(4).div_ceil(self.partials.rows());
-        let rows = batch.min(tile.rows.start * share)..batch.min(tile.rows.end * share);
-        let deltas = tile.whole(product.deltas.slice(rows.clone()));
-        let inputs = product.inputs.slice(rows.clone());
-        let inputs = inputs.widen(tile.whole(inputs));
-        let inputs = view(&inputs, product.inputs);
-        let within = |matrix: Matrix| matrix.moved(self.parameters.start.wrapping_neg()).span();
-
-        let stride = product.weights.stride();
-        let units = match self.partials.rows {
-            1 => tile_rows(product.weights.rows(), rows.len() * stride),
-            _ => product.weights.rows(),
+    /// Each thread takes some units of every layer, so the threads meet once.
+    fn fill_split(&self, tile: &Tile, mut gradient: &mut [f32]) {
+        let mut tasks: Vec<Vec<Piece>> = Vec::new();
+        let mut position = self.parameters.span().start;
+        let mut take = |matrix: Matrix| {
+            let span = if matrix.rows == 0 { position..position } else { matrix.span() };
+            let before = span.start - std::mem::replace(&mut position, span.end);
+            &mut gradient.split_off_mut(..before + span.len()).expect("among the parameters")[before..]
         };
-        for_each_chunk(&mut gradient[within(product.weights)], units * stride, |index, gradient| {
-            let deltas = view(deltas, product.deltas).subcols(index * units, gradient.len() / stride);
-            multiply(gradient, product.weights, deltas.transpose(), inputs);
-        });
-        if product.bias.rows > 0 {
-            let sums = &mut gradient[within(product.bias)];
-            sums.fill(0.0);
-            vectorized(
-                #[inline(always)]
-                || {
-                    for row in deltas.chunks_exact(sums.len()) {
-                        add_scaled(sums, 1.0, row);
-                    }
-                },
-            );
+        for product in &self.products {
+            let batch = product.deltas.rows();
+            let share = 4 * batch.div_ceil(4).div_ceil(self.partials.rows());
+            let rows = batch.min(tile.rows.start * share)..batch.min(tile.rows.end * share);
+            let stride = product.weights.stride();
+            let units = match self.partials.rows {
+                1 => tile_rows(product.weights.rows(), rows.len() * stride),
+                _ => product.weights.rows(),
+            };
+            let units = units.next_multiple_of(4);
+            let (weights, mut biases) = (take(product.weights), take(product.bias).chunks_mut(units));
+            for (index, weights) in weights.chunks_mut(units * stride).enumerate() {
+                tasks.resize_with(tasks.len().max(index + 1), Vec::new);
+                let bias = biases.next().unwrap_or_default();
+                tasks[index].push(Piece {
+                    product,
+                    rows: rows.clone(),
+                    first_unit: index * units,
+                    weights,
+                    bias,
+                });
+            }
         }
+        for_each_chunk(&mut tasks, 1, |_, task| task.iter_mut().flatten().for_each(|piece| piece.fill(tile)));
+    }
+}
+
+/// The gradient of some units of a layer, over some rows of the batch.
+struct Piece<'a> {
+    product: &'a Product,
+    rows: Range<usize>,
+    first_unit: usize,
+    weights: &'a mut [f32],
+    bias: &'a mut [f32],
+}
+
+impl Piece<'_> {
+    fn fill(&mut self, tile: &Tile) {
+        let Product { deltas, inputs, weights, .. } = *self.product;
+        let [all_deltas, all_inputs] = [deltas, inputs].map(|matrix| {
+            let rows = matrix.slice(self.rows.clone());
+            rows.widen(tile.whole(rows))
+        });
+        let own_deltas =
+            view(&all_deltas, deltas).subcols(self.first_unit, self.weights.len() / weights.stride());
+        multiply(self.weights, weights, own_deltas.transpose(), view(&all_inputs, inputs));
+        self.bias.fill(0.0);
+        vectorized(
+            #[inline(always)]
+            || {
+                for row in all_deltas.chunks_exact(deltas.stride()) {
+                    add_scaled(self.bias, 1.0, &row[self.first_unit..]);
+                }
+            },
+        );
     }
 }
 
@@ -106,9 +141,7 @@ impl Kernel for WeightGradient {
 
     fn run_on_cpu(&self, memory: &mut [f32], data: &[u32]) {
         for_each_tile(memory, &[self.partials], 1, |tile| {
-            tile.write(self.partials, |gradient, tile| {
-                self.products.iter().for_each(|product| self.fill_split(product, tile, gradient));
-            });
+            tile.write(self.partials, |gradient, tile| self.fill_split(tile, gradient));
         });
         if let Some(optimizer) = self.optimizer {
             AdamW { parameters: self.parameters, partials: self.partials, optimizer }

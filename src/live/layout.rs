@@ -48,7 +48,7 @@ impl Layout {
     pub fn allocate(plan: &mut Plan, options: &LiveOptions, recipe: &Recipe) -> Self {
         let format = options.format();
         let ring = plan.matrix(options.ring_rows, format.features + format.targets);
-        let step = Step::allocate(plan, recipe, format, ring);
+        let step = Step::allocate(plan, recipe, format, ring, true);
         let appending = AppendRows {
             state: step.state,
             cursor: plan.matrix(1, 2),

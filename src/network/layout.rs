@@ -217,13 +217,13 @@ impl Pass {
         kernels
     }
 
-    /// A gather and [`Self::forward_and_backward`] as one dispatch, if the network is small enough.
-    pub fn fused(&self, gather: Gather, loss: &Arc<dyn Loss>, head: Head) -> Option<FusedStep> {
-        // Every eight rows read all the weights, so a large batch on large layers does better in tiles.
+    /// A gather and [`Self::forward_and_backward`] as one kernel, if the network is dense and, `on_gpu`,
+    /// small enough. The twin takes any size, and spares the threads a meeting after every layer.
+    pub fn fused(&self, gather: Gather, loss: &Arc<dyn Loss>, head: Head, on_gpu: bool) -> Option<FusedStep> {
+        // Every workgroup reads all the weights, so a large batch on large layers does better in tiles.
         let weights: usize = self.dense.iter().map(|layer| layer.weights.span().len()).sum();
-        let suits = self.convolutions.is_empty()
-            && FusedStep::fits(&self.dense)
-            && weights * self.inputs().rows() <= 1 << 27;
+        let is_small = FusedStep::fits(&self.dense) && weights * self.inputs().rows() <= 1 << 27;
+        let suits = self.convolutions.is_empty() && (is_small || !on_gpu);
         suits.then(|| FusedStep { gather, layers: self.dense.clone(), loss: loss.clone(), head })
     }
 

@@ -49,7 +49,7 @@ pub struct Recipe {
     pub half_activations: bool,
     /// Images move by up to this many pixels each way.
     pub max_shift: u32,
-    /// Takes the fused step if the network is small enough.
+    /// Takes the fused step if the network is dense and, on a GPU, small enough.
     pub fuse: bool,
     /// One entry a network.
     pub networks: Vec<NetworkSettings>,
@@ -153,8 +153,9 @@ pub struct Step {
 }
 
 impl Step {
-    /// Lays out a step on rows of that format, which are in `ring` unless that is empty.
-    pub fn allocate(plan: &mut Plan, recipe: &Recipe, format: RowFormat, ring: Matrix) -> Self {
+    /// Lays out a step on rows of that format, which are in `ring` unless that is empty. A step that
+    /// is not laid out `on_gpu` can only run on the CPU.
+    pub fn allocate(plan: &mut Plan, recipe: &Recipe, format: RowFormat, ring: Matrix, on_gpu: bool) -> Self {
         let state = State::allocate(plan);
         let parameters = Parameters::allocate(plan, &recipe.architecture);
         let stride = parameters.all.quads;
@@ -185,13 +186,14 @@ impl Step {
             image_channels: recipe.architecture.input.channels as u32,
             max_shift: recipe.max_shift,
         };
-        let mut kernels: Kernels = match pass.fused(gather, &recipe.loss, head).filter(|_| recipe.fuse) {
-            Some(fused) => vec![Box::new(fused)],
-            None => [Box::new(gather) as _]
-                .into_iter()
-                .chain(pass.forward_and_backward(state, &recipe.loss, head))
-                .collect(),
-        };
+        let mut kernels: Kernels =
+            match pass.fused(gather, &recipe.loss, head, on_gpu).filter(|_| recipe.fuse) {
+                Some(fused) => vec![Box::new(fused)],
+                None => [Box::new(gather) as _]
+                    .into_iter()
+                    .chain(pass.forward_and_backward(state, &recipe.loss, head))
+                    .collect(),
+            };
         let (update, gradients) = pass.update(plan, optimizer);
         kernels.extend(update);
         let average = parameters.moved(stride.wrapping_mul(3));

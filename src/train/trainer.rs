@@ -66,8 +66,9 @@ impl Trainer {
     /// Builds the pipelines, uploads the rows and draws the first weights.
     pub fn new(device: &Device, recipe: &Recipe, examples: Examples) -> Result<Self> {
         recipe.validate(examples.format)?;
+        let on_gpu = device.for_work(f64::INFINITY).is_gpu();
         let mut plan = Plan::new(recipe.networks.len());
-        let layout = Step::allocate(&mut plan, recipe, examples.format, Matrix::default());
+        let layout = Step::allocate(&mut plan, recipe, examples.format, Matrix::default(), on_gpu);
         let validation = examples
             .held_out
             .as_ref()
