@@ -1,9 +1,9 @@
 // Gather, forward pass, loss and backward pass of a small dense network, in one dispatch.
 //
 // A workgroup takes a tile of rows through every layer. `values` holds the current layer's values as
-// [unit][HEIGHT] quads of four rows, so a product is one thread per unit, with one weight load for all
-// the rows. A second sweep, one thread per 4 x 4 block, finishes the sums as the layered kernels do
-// and stores them for the weight gradient.
+// [unit][HEIGHT] quads of four rows, so in a product a thread takes whole units, with one weight load
+// for all the rows. A second sweep, one thread per 4 x 4 block, finishes the sums as the layered
+// kernels do and stores them for the weight gradient.
 
 struct Args {
     layers: array<Dense, 8>,
@@ -18,6 +18,8 @@ struct Args {
 override WIDTH: u32 = 128u;
 // A tile's rows, in quads: 2 or 4.
 override HEIGHT: u32 = 2u;
+// Units a thread. A software adapter checks bounds on each load of `values`, so two share it.
+override UNITS: u32 = HEIGHT / 2u;
 override TILE_QUADS: u32 = HEIGHT * WIDTH;
 
 var<workgroup> values: array<vec4f, TILE_QUADS>;
@@ -76,38 +78,39 @@ fn keep_sums(unit: u32, totals: mat4x4f) {
         sums[HEIGHT * unit + 2u] = totals[2];
         sums[HEIGHT * unit + 3u] = totals[3];
     }
+}
+
+// A unit's weights from inputs 4k to 4k + 3, or going backward an input's weights to those units.
+fn weights_of(weights: Matrix, is_backward: bool, unit: u32, k: u32) -> vec4f {
+    if !is_backward {
+        return load_quad(weights, unit, k);
+    }
+    // Past the last row the deltas are zero, so any weight serves.
+    let rows = min(4u * k + LANES, vec4u(weights.rows - 1u));
+    let at = origin + address(weights, 0u, unit / 4u) + rows * weights.quads;
+    let lane = unit % 4u;
+    return bitcast<vec4f>(vec4u(memory[at.x][lane], memory[at.y][lane], memory[at.z][lane], memory[at.w][lane]));
+}
+
+// sums = values * weights^T, or going backward values * weights. Padding gets zeros.
+fn multiply(weights: Matrix, is_backward: bool, thread: u32) {
+    let unit = UNITS * thread;
+    let down = div_ceil(weights.rows, 4u);
+    if unit < 4u * select(down, weights.quads, is_backward) {
+        var first = mat4x4f();
+        var second = mat4x4f();
+        for (var k = 0u; k < select(weights.quads, down, is_backward); k++) {
+            first = add_units(first, 4u * k, weights_of(weights, is_backward, unit, k));
+            if UNITS == 2u {
+                second = add_units(second, 4u * k, weights_of(weights, is_backward, unit + 1u, k));
+            }
+        }
+        keep_sums(unit, first);
+        if UNITS == 2u {
+            keep_sums(unit + 1u, second);
+        }
+    }
     workgroupBarrier();
-}
-
-fn multiply_forward(weights: Matrix, unit: u32) {
-    var totals = mat4x4f();
-    if unit < weights.rows {
-        for (var k = 0u; k < weights.quads; k++) {
-            totals = add_units(totals, 4u * k, load(address(weights, unit, k)));
-        }
-    }
-    keep_sums(unit, totals);
-}
-
-// Past the last row the deltas are zero, so any weight serves.
-fn weight_at(weights: Matrix, row: u32, column: u32) -> f32 {
-    return bitcast<f32>(memory[origin + address(weights, min(row, weights.rows - 1u), column / 4u)][column % 4u]);
-}
-
-fn multiply_backward(weights: Matrix, unit: u32) {
-    var totals = mat4x4f();
-    if unit < weights.columns {
-        for (var k = 0u; k < weights.rows; k += 4u) {
-            let w = vec4f(
-                weight_at(weights, k, unit),
-                weight_at(weights, k + 1u, unit),
-                weight_at(weights, k + 2u, unit),
-                weight_at(weights, k + 3u, unit),
-            );
-            totals = add_units(totals, k, w);
-        }
-    }
-    keep_sums(unit, totals);
 }
 
 @compute @workgroup_size(WIDTH)
@@ -128,7 +131,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
 
     for (var index = 0u; index < args.depth.x; index++) {
         let layer = args.layers[index];
-        multiply_forward(layer.weights, thread);
+        multiply(layer.weights, false, thread);
         if thread < HEIGHT * layer.outputs.quads {
             keep_block(thread, finish_forward(layer, seed, step, HEIGHT * tile + thread % HEIGHT, thread / HEIGHT, block_of_sums(thread)));
         }
@@ -143,7 +146,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
 
     for (var index = args.depth.x - 1u; index > 0u; index--) {
         let layer = args.layers[index];
-        multiply_backward(layer.weights, thread);
+        multiply(layer.weights, true, thread);
         if thread < HEIGHT * layer.inputs.quads {
             keep_block(thread, finish_backward(layer, HEIGHT * tile + thread % HEIGHT, thread / HEIGHT, block_of_sums(thread)));
         }
