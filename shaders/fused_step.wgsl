@@ -23,7 +23,6 @@ override UNITS: u32 = HEIGHT / 2u;
 override TILE_QUADS: u32 = HEIGHT * WIDTH;
 
 var<workgroup> values: array<vec4f, TILE_QUADS>;
-var<workgroup> sums: array<vec4f, TILE_QUADS>;
 
 // Block b is rows 4 (b % HEIGHT).. and units 4 (b / HEIGHT).. of the tile.
 fn first_slot(block: u32) -> u32 {
@@ -32,7 +31,7 @@ fn first_slot(block: u32) -> u32 {
 
 fn block_of_sums(block: u32) -> mat4x4f {
     let slot = first_slot(block);
-    return transpose(mat4x4f(sums[slot], sums[slot + HEIGHT], sums[slot + 2u * HEIGHT], sums[slot + 3u * HEIGHT]));
+    return transpose(mat4x4f(values[slot], values[slot + HEIGHT], values[slot + 2u * HEIGHT], values[slot + 3u * HEIGHT]));
 }
 
 fn keep_block(block: u32, rows: mat4x4f) {
@@ -72,11 +71,11 @@ fn add_units(totals: mat4x4f, first: u32, w: vec4f) -> mat4x4f {
 }
 
 fn keep_sums(unit: u32, totals: mat4x4f) {
-    sums[HEIGHT * unit] = totals[0];
-    sums[HEIGHT * unit + 1u] = totals[1];
+    values[HEIGHT * unit] = totals[0];
+    values[HEIGHT * unit + 1u] = totals[1];
     if HEIGHT == 4u {
-        sums[HEIGHT * unit + 2u] = totals[2];
-        sums[HEIGHT * unit + 3u] = totals[3];
+        values[HEIGHT * unit + 2u] = totals[2];
+        values[HEIGHT * unit + 3u] = totals[3];
     }
 }
 
@@ -92,19 +91,23 @@ fn weights_of(weights: Matrix, is_backward: bool, unit: u32, k: u32) -> vec4f {
     return bitcast<vec4f>(vec4u(memory[at.x][lane], memory[at.y][lane], memory[at.z][lane], memory[at.w][lane]));
 }
 
-// sums = values * weights^T, or going backward values * weights. Padding gets zeros.
+// Replaces `values` with values * weights^T, or going backward values * weights. Padding gets zeros.
 fn multiply(weights: Matrix, is_backward: bool, thread: u32) {
     let unit = UNITS * thread;
     let down = div_ceil(weights.rows, 4u);
-    if unit < 4u * select(down, weights.quads, is_backward) {
-        var first = mat4x4f();
-        var second = mat4x4f();
+    let has_work = unit < 4u * select(down, weights.quads, is_backward);
+    var first = mat4x4f();
+    var second = mat4x4f();
+    if has_work {
         for (var k = 0u; k < select(weights.quads, down, is_backward); k++) {
             first = add_units(first, 4u * k, weights_of(weights, is_backward, unit, k));
             if UNITS == 2u {
                 second = add_units(second, 4u * k, weights_of(weights, is_backward, unit + 1u, k));
             }
         }
+    }
+    workgroupBarrier();
+    if has_work {
         keep_sums(unit, first);
         if UNITS == 2u {
             keep_sums(unit + 1u, second);

@@ -22,7 +22,7 @@ pub struct FusedStep {
 
 impl FusedStep {
     const MAX_LAYERS: usize = 8;
-    /// Two tiles of eight rows this wide are the 16 KiB of workgroup memory that every device has.
+    /// A tile of sixteen rows this wide is the 16 KiB of workgroup memory that every device has.
     const MAX_WIDTH: u32 = 256;
 
     /// Whether a tile of rows fits workgroup memory all the way through these layers.
@@ -41,7 +41,7 @@ impl Kernel for FusedStep {
         layers[..self.layers.len()].copy_from_slice(&self.layers);
         let width = Self::width(&self.layers);
         // A GPU wants many workgroups. A software adapter pays for each, and for each load of a weight.
-        let tile_rows = if tiling == Tiling::Software && 2 * width <= Self::MAX_WIDTH { 16 } else { 8 };
+        let tile_rows = if tiling == Tiling::Software { 16 } else { 8 };
         Launch::new(
             "fused_step",
             wgsl!("common/random", "common/batch", "common/dense", "common/head", "fused_step"),
