@@ -74,7 +74,7 @@ impl Summary<'_> {
             }),
             Model::Classifier(model) => {
                 let at = model.held_out();
-                writeln!(f, "held out  {} of labels were right; 95% sets held {}, with {} classes on average", percent(at.accuracy), percent(at.coverage), number(at.set_size))
+                writeln!(f, "held out  {} of labels were right; 95% sets held {}, with {:.2} classes on average", percent(at.accuracy), percent(at.coverage), at.set_size)
             }
             Model::Certificates(_) => writeln!(f, "held out  the threshold flags about 5% of familiar rows as novel"),
         }
