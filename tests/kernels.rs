@@ -21,8 +21,9 @@ fn every_kernel_matches_its_twin() {
             .iter()
             .filter(|case| tiling == TILINGS[0] || case.launch(tiling) != case.launch(TILINGS[0]))
         {
-            match case.error_on(&device) {
-                Ok(error) if error <= case.tolerance() => {}
+            let fixture = case.fixture(2);
+            match fixture.error_on(&device) {
+                Ok(error) if error <= fixture.tolerance() => {}
                 outcome => failures.push(format!("{} {:?} {tiling:?}: {outcome:?}", case.kernel, case.shape)),
             }
         }
@@ -38,7 +39,7 @@ fn the_check_catches_a_wrong_value_a_missed_output_and_a_stray_write() {
     assert!(source.contains(last));
     for fault in [last.replace("(x)", "(x) * 1.01"), String::new(), format!("{last} store(0u, x);")] {
         let fixture = case.fixture(2).with_shader(source.replace(last, &fault).leak());
-        assert!(fixture.error_on(&common::gpu()).unwrap() > case.tolerance(), "{fault}");
+        assert!(fixture.error_on(&common::gpu()).unwrap() > fixture.tolerance(), "{fault}");
     }
 }
 

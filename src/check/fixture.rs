@@ -147,13 +147,14 @@ impl Fixture {
         Ok((program, routine))
     }
 
-    /// See [`Case::tolerance`](super::Case::tolerance).
+    /// The largest error that passes, as a share of the largest value in a result.
     pub fn tolerance(&self) -> f32 {
         // Sums that differ in their last bit can round to neighbouring f16 values, 2⁻¹⁰ apart.
         if self.is_half { 2e-3 } else { 2e-4 }
     }
 
-    /// See [`Case::error_on`](super::Case::error_on).
+    /// The device's largest error against the twin. It is infinite for a NaN, for an output that was
+    /// not written, and for a write anywhere else.
     pub fn error_on(&self, device: &Device) -> Result<f32> {
         let run = |device: &Device| {
             let (mut program, routine) = self.load(device)?;

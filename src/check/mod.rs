@@ -4,7 +4,8 @@
 //! ```
 //! let device = qualm::Device::gpu().unwrap_or_else(|_| qualm::Device::cpu());
 //! for case in qualm::check::cases().iter().filter(|case| case.kernel == "adamw") {
-//!     assert!(case.error_on(&device)? <= case.tolerance());
+//!     let fixture = case.fixture(2);
+//!     assert!(fixture.error_on(&device)? <= fixture.tolerance());
 //! }
 //! # Ok::<(), qualm::Error>(())
 //! ```
@@ -46,7 +47,10 @@ pub fn cases() -> Vec<Case> {
 pub(crate) fn passes_quickly(device: &Device) -> bool {
     let cases =
         [("fused_step", [17, 256, 2]), ("weight_gradient", [31, 33, 17]), ("dense_forward", [33, 31, 37])];
-    let passes = |case: Case| Ok(case.error_on(device)? <= case.tolerance());
+    let passes = |case: Case| {
+        let fixture = case.fixture(2);
+        Ok(fixture.error_on(device)? <= fixture.tolerance())
+    };
     cases.into_iter().all(|(name, shape)| Case::named(name, Some(shape)).and_then(passes).unwrap_or(false))
 }
 
@@ -76,16 +80,5 @@ impl Case {
     /// The kernel's dispatch.
     pub fn launch(&self, tiling: Tiling) -> Launch {
         self.fixture(1).launch(tiling)
-    }
-
-    /// The largest error that passes, as a share of the largest value in a result.
-    pub fn tolerance(&self) -> f32 {
-        self.fixture(1).tolerance()
-    }
-
-    /// The device's largest error against the twin. It is infinite for a NaN, for an output that was
-    /// not written, and for a write anywhere else.
-    pub fn error_on(&self, device: &Device) -> Result<f32> {
-        self.fixture(2).error_on(device)
     }
 }

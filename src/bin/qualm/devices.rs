@@ -33,9 +33,13 @@ pub fn run(args: Args) -> Result<()> {
     print(format!("\nEach kernel's largest error on {device}, against its CPU twin:"))?;
     let mut failures = 0;
     for kernel in KERNELS {
-        let errors = kernel.awkward.iter().map(|&shape| kernel.case(shape).error_on(&device));
-        let worst = errors.collect::<Result<Vec<_>, _>>()?.into_iter().fold(0.0, f32::max);
-        let is_wrong = worst > kernel.case(kernel.awkward[0]).tolerance();
+        let (mut worst, mut is_wrong) = (0f32, false);
+        for &shape in kernel.awkward {
+            let fixture = kernel.case(shape).fixture(2);
+            let error = fixture.error_on(&device)?;
+            worst = worst.max(error);
+            is_wrong |= error > fixture.tolerance();
+        }
         failures += usize::from(is_wrong);
         print(format!("  {:<22}{worst:>8.1e}  {}", kernel.name, if is_wrong { "WRONG" } else { "ok" }))?;
     }
